@@ -1,0 +1,58 @@
+/* Packed lists of strings. */
+#include "core/base/list.h"
+
+void list_free(struct list *list)
+{
+	buffer_free(&list->packed);
+}
+
+void list_add(struct list *list, struct text item)
+{
+	buffer_add(&list->packed, text_cut(&item, '\0'));
+	buffer_add_byte(&list->packed, '\0');
+}
+
+void list_add_unique(struct list *list, struct text item)
+{
+	if (!list_has(list, item))
+		list_add(list, item);
+}
+
+void list_add_all(struct list *list, const struct list *more)
+{
+	buffer_add(&list->packed, buffer_view(&more->packed));
+}
+
+bool list_has(const struct list *list, struct text item)
+{
+	LIST_EACH(member, list)
+		if (text_is(item, member))
+			return true;
+	return false;
+}
+
+size_t list_count(const struct list *list)
+{
+	size_t count = 0;
+
+	LIST_EACH(item, list)
+		count++;
+	return count;
+}
+
+bool list_matches(const struct list *patterns, struct text text)
+{
+	LIST_EACH(pattern, patterns)
+		if (text_matches(text, pattern))
+			return true;
+	return false;
+}
+
+void list_join(const struct list *list, const char *separator, struct buffer *joined)
+{
+	LIST_EACH(item, list) {
+		if (item != list->packed.data)
+			buffer_add_string(joined, separator);
+		buffer_add_string(joined, item);
+	}
+}

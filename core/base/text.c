@@ -1,0 +1,129 @@
+/* Comparing, trimming and cutting borrowed text. */
+#include "core/base/text.h"
+
+#include <strings.h>
+
+#include "core/base/memory.h"
+
+bool text_equal(struct text a, struct text b)
+{
+	return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+bool text_is(struct text text, const char *string)
+{
+	return text_equal(text, text_of(string));
+}
+
+bool text_is_nocase(struct text text, const char *string)
+{
+	return text.size == strlen(string) && text_starts_nocase(text, string);
+}
+
+bool text_starts(struct text text, const char *prefix)
+{
+	size_t size = strlen(prefix);
+
+	return text.size >= size && text_is((struct text){text.data, size}, prefix);
+}
+
+bool text_starts_nocase(struct text text, const char *prefix)
+{
+	size_t size = strlen(prefix);
+
+	return text.size >= size && (size == 0 || strncasecmp(text.data, prefix, size) == 0);
+}
+
+bool text_ends(struct text text, const char *suffix)
+{
+	size_t size = strlen(suffix);
+
+	return text.size >= size && text_is(text_from(text, text.size - size), suffix);
+}
+
+bool text_has_control(struct text text)
+{
+	bool found = false;
+
+	/* No early exit: this runs over every request header, and so it is vectorised. */
+	for (size_t i = 0; i < text.size; i++) {
+		unsigned char byte = (unsigned char)text.data[i];
+
+		found |= (byte < ' ' && byte != '\t') | (byte == 0x7f);
+	}
+	return found;
+}
+
+static bool is_blank(char byte)
+{
+	return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
+struct text text_trim(struct text text)
+{
+	while (text.size > 0 && is_blank(text.data[0]))
+		text = text_from(text, 1);
+	while (text.size > 0 && is_blank(text.data[text.size - 1]))
+		text.size--;
+	return text;
+}
+
+struct text text_skip_bom(struct text text)
+{
+	return text_starts(text, "\xef\xbb\xbf") ? text_from(text, 3) : text;
+}
+
+struct text text_cut(struct text *rest, char separator)
+{
+	const char *found = rest->size > 0 ? memchr(rest->data, separator, rest->size) : NULL;
+	struct text head = {rest->data, found ? (size_t)(found - rest->data) : rest->size};
+
+	*rest = text_from(*rest, found ? head.size + 1 : head.size);
+	return head;
+}
+
+bool text_to_number(struct text text, uint64_t *number)
+{
+	uint64_t value = 0;
+
+	for (size_t i = 0; i < text.size; i++) {
+		if (text.data[i] < '0' || text.data[i] > '9' ||
+		    __builtin_mul_overflow(value, 10, &value) ||
+		    __builtin_add_overflow(value, text.data[i] - '0', &value))
+			return false;
+	}
+	*number = value;
+	return text.size > 0;
+}
+
+bool text_matches(struct text text, const char *pattern)
+{
+	const char *after_star = NULL;
+	size_t star_took = 0;
+
+	for (size_t at = 0; at < text.size;) {
+		if (*pattern == '*') {
+			after_star = ++pattern;
+			star_took = at;
+		} else if (*pattern && *pattern == text.data[at]) {
+			pattern++;
+			at++;
+		} else if (after_star) {
+			pattern = after_star;
+			at = ++star_took;
+		} else {
+			return false;
+		}
+	}
+	return pattern[strspn(pattern, "*")] == '\0';
+}
+
+char *text_copy(struct text text)
+{
+	char *copy = memory_resize(NULL, text.size + 1, 1);
+
+	if (text.size > 0)
+		memcpy(copy, text.data, text.size);
+	copy[text.size] = '\0';
+	return copy;
+}
