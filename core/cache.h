@@ -1,0 +1,44 @@
+/*
+ * What one process knows: the settings and the tree in force, and its counters. A reload or a
+ * deploy can replace either, so work is done through a view, which holds one of each.
+ */
+#pragma once
+
+#include "core/counters.h"
+#include "core/popularity.h"
+#include "core/tree/tree.h"
+
+struct cache;
+
+/* It belongs to one thread at a time. */
+struct view {
+	struct cache *cache;
+	struct settings *settings;
+	struct tree *tree;
+	struct counters *counters;
+	struct popularity *popularity;
+	uint64_t epoch;
+	int64_t checked_ns;
+};
+
+/* Opens the settings' tree, and keeps a reference to the settings. Reads no ledger yet. */
+bool cache_open(struct settings *settings, enum tree_access access, struct cache **cache,
+                struct error *error);
+
+/* Every view must have been closed. Does nothing for NULL. */
+void cache_close(struct cache **cache);
+
+/* Puts reloaded settings in force. */
+void cache_set_settings(struct cache *cache, struct settings *settings);
+
+struct view view_open(struct cache *cache);
+struct view view_copy(const struct view *view);
+
+/* Does nothing for a zeroed view. */
+void view_close(struct view *view);
+
+/*
+ * Brings the view up to date, and says whether it changed. At most every RECHECK_NS this also looks
+ * whether the tree was swapped or deleted, and if so opens the new one, purges and all.
+ */
+bool view_refresh(struct view *view, int64_t steady_ns);

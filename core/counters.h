@@ -1,0 +1,89 @@
+/* What a process counts: each request's outcome, each kind of trouble, and render times. */
+#pragma once
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "core/settings/settings.h"
+
+#define THREADS_MAX 64
+
+/* How a request ended. The list is closed: the logs, the metrics and the manual all use it. */
+enum outcome {
+	OUTCOME_HIT,
+	OUTCOME_STALE,
+	OUTCOME_MISS,
+	OUTCOME_REFRESHED,
+	OUTCOME_COLLAPSED,
+	OUTCOME_STALE_ON_ERROR,
+	OUTCOME_FALLBACK,
+	OUTCOME_UNAVAILABLE,
+	OUTCOME_UNCACHEABLE,
+	OUTCOME_BYPASS,
+	OUTCOME_REDIRECT,
+	OUTCOME_NOT_FOUND,
+	OUTCOME_REFUSED,
+	OUTCOME_COUNT,
+};
+
+enum trouble {
+	TROUBLE_SOURCE,
+	TROUBLE_SOURCE_TIMEOUT,
+	TROUBLE_CUT_OFF,
+	TROUBLE_QUEUE_FULL,
+	TROUBLE_READ,
+	TROUBLE_SLOW_READ,
+	TROUBLE_DAMAGE,
+	TROUBLE_SKEW,
+	TROUBLE_STORE,
+	TROUBLE_NO_ROOM,
+	TROUBLE_LEDGER,
+	TROUBLE_THEME,
+	TROUBLE_CONTENT,
+	TROUBLE_EDGE,
+	TROUBLE_FLEET,
+	TROUBLE_LOG,
+	TROUBLE_COUNT,
+};
+
+struct term {
+	const char *name;
+	const char *meaning;
+};
+
+extern const struct term outcome_terms[OUTCOME_COUNT];
+extern const struct term trouble_terms[TROUBLE_COUNT];
+
+/* The upper bounds of the histogram of render times. The last is FOREVER. */
+#define RENDER_BUCKETS 12
+extern const int64_t render_bucket_ns[RENDER_BUCKETS];
+
+/* One event loop's own, so that a hit shares no cache line. Row 0 is for no route. */
+struct outcome_counts {
+	alignas(64) _Atomic uint64_t by_route[ROUTES_MAX + 1][OUTCOME_COUNT];
+};
+
+/* Any thread may read these. Zeroed is the start. */
+struct counters {
+	struct outcome_counts loops[THREADS_MAX];
+
+	_Atomic uint64_t troubles[TROUBLE_COUNT];
+	_Atomic uint64_t troubles_logged[TROUBLE_COUNT];
+	_Atomic int64_t troubles_quiet_until_ns[TROUBLE_COUNT];
+
+	_Atomic uint64_t renders[RENDER_BUCKETS]; /* each render is in one bucket */
+	_Atomic uint64_t render_total_ns;
+	_Atomic uint64_t evictions;
+
+	_Atomic uint64_t hot_pages;
+	_Atomic uint64_t hot_bytes;
+};
+
+/* Counts, and logs the message unless this kind of trouble was logged in the last few seconds. */
+void counters_trouble(struct counters *counters, enum trouble trouble, const char *format, ...)
+	PRINTF(3, 4);
+
+void counters_render(struct counters *counters, int64_t duration_ns);
+
+/* Summed over the loops. `row` is 0, or a route's place in the settings plus one. */
+uint64_t counters_outcome(const struct counters *counters, size_t row, enum outcome outcome);

@@ -1,0 +1,26 @@
+/* Which requests are private, and what of a request goes on to a source. Pure functions. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "core/settings/settings.h"
+
+/* Whether a Cookie header holds a cookie that sends the request past the cache. */
+bool forward_cookies_bypass(const struct settings *settings, struct text cookie);
+
+/*
+ * Adds the headers for a render that may be stored: the visitor's, less cookies, credentials,
+ * conditions, ranges, codings, and any that name a host, scheme, URL, method or address.
+ */
+void forward_render(const struct settings *settings, const struct fields *visitor,
+                    struct fields *forwarded);
+
+/* Adds the headers for pass-through. `peer` is NULL or AF_UNIX for a unix socket's client. */
+void forward_pass(const struct settings *settings, const struct fields *visitor,
+                  const struct sockaddr *peer, struct fields *forwarded);
+
+/* Whether the peer lies in one of the addresses or CIDR ranges; "unix" names a unix socket's. */
+bool address_listed(const struct list *ranges, const struct sockaddr *peer);
+
+/* Whether a setting's item is such an address or range. */
+bool address_range_valid(const char *range);

@@ -1,0 +1,38 @@
+/*
+ * The one normaliser. A key is a path and perhaps a query, in printable ASCII: unreserved bytes
+ * are decoded, escapes are upper case, and there are no dot segments (RFC 3986 6.2.2).
+ */
+#pragma once
+
+#include "core/base/error.h"
+#include "core/settings/settings.h"
+
+#define KEY_MAX_BYTES 8192
+
+enum key_fault {
+	KEY_SOUND,
+	KEY_MALFORMED,
+	KEY_TOO_LONG,
+};
+
+/* Writes the key for a request's target, or for a full URL. NULL settings keep the whole query. */
+enum key_fault key_normalise(struct text target, const struct settings *settings,
+                             char key[static KEY_MAX_BYTES + 1]);
+
+/* The key for a URL as a person types it, which the caller frees. Fails with a usage error. */
+bool key_from_typed(const char *typed, const struct settings *settings, char **key,
+                    struct error *error);
+
+/* Adds the path of the key that names a file, given the file's path within the tree. */
+void key_from_file(struct text file, struct buffer *key);
+
+struct text key_path(const char *key);
+
+/* Without its "?"; empty if there is none. */
+struct text key_query(const char *key);
+
+/* Adds the path with every escape decoded, but for %2F if `keep_slashes`. */
+void key_decode(struct text path, bool keep_slashes, struct buffer *decoded);
+
+/* Whole segments: "/blog" covers "/blog", "/blog/" and "/blog/x?y", never "/blogroll". */
+bool key_has_prefix(const char *key, const char *prefix);

@@ -1,0 +1,55 @@
+/* A page in memory. It never changes once it is shared, and is shared by counted reference. */
+#pragma once
+
+#include "core/cache.h"
+#include "core/page/record.h"
+#include "core/verdict.h"
+
+/* A larger body is sent from its descriptor. */
+#define BODY_IN_MEMORY_MAX_BYTES (256 * KIB)
+
+enum page_kind {
+	PAGE_RENDERED,
+	PAGE_PLACED, /* HTML or XML with no record: a generator or a person put it there */
+	PAGE_ASSET,  /* any other file with no record */
+};
+
+/* In memory, or in a file, or not loaded. Its size is in the record's extents. */
+struct body {
+	char *data;
+	int fd;
+	uint64_t offset;
+};
+
+struct page {
+	atomic_size_t references;
+	enum page_kind kind;
+	struct record record; /* made up from the file, if it has none */
+	struct list keys;     /* every key that reaches it */
+	struct body bodies[ENCODING_COUNT];
+	struct file_identity identity; /* the body file's */
+	uint64_t record_bytes;         /* the record file's size */
+	bool skewed;
+
+	/* Its identity does not vouch for it: it was just written, or only stands in for the key.
+	 */
+	bool provisional;
+};
+
+/* A rendered page with nothing in it yet. */
+struct page *page_new(void);
+struct page *page_hold(struct page *page);
+void page_release(struct page **page);
+
+/* The most wanted encoding, up to `accepted`, whose body is loaded. */
+enum encoding page_encoding(const struct page *page, enum encoding accepted);
+
+/* Adds the plain body, from memory or from its file. It must be loaded. */
+bool page_read_body(const struct page *page, struct buffer *body, struct error *error);
+
+/* The facts for a verdict, with the purges in force now and the settings' lifetimes. */
+struct evidence page_evidence(const struct view *view, const struct page *page);
+struct judgement page_judge(const struct view *view, const struct page *page);
+
+/* The page as an index of purges sees it. It borrows from both arguments. */
+struct subject page_subject(const struct settings *settings, const struct page *page);

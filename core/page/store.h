@@ -1,0 +1,28 @@
+/* Puts rendered pages into the tree and takes them out. Any thread. */
+#pragma once
+
+#include "core/page/page.h"
+
+#define DRAFTS_NAME "drafts" /* under .vpcache/ */
+#define VARIANTS_MAX 16
+
+/*
+ * Publishes a page that is not shared yet, in place of whatever its key had, and fills in its
+ * path and modification time. `stored` is false if a later render is there already.
+ */
+bool store_publish(const struct view *view, struct page *page, bool *stored, struct error *error);
+
+/* Takes a key's pages out of service, all variants included, unless they are later than this. */
+bool store_retire(const struct view *view, const char *key, int64_t instant_ns,
+                  struct error *error);
+
+/*
+ * Deletes a rendered page, body first, unless it was replaced since it was read. A body that
+ * someone else has rewritten is not vpcache's to delete: then the page stays, and `removed` is
+ * false. Directories that this leaves empty go too.
+ */
+bool store_remove(const struct view *view, const struct page *page, bool *removed,
+                  struct error *error);
+
+/* What a rendered page adds to TALLY_BYTES. */
+int64_t store_weight(const struct page *page);

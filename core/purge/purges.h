@@ -1,0 +1,35 @@
+/* The purges in force, indexed by scope. The caller keeps readers and writers apart. */
+#pragma once
+
+#include "core/purge/entry.h"
+#include "core/verdict.h"
+
+struct purges;
+
+/* A page, as purges see it. */
+struct subject {
+	const struct list *keys; /* every key that reaches it */
+	const struct list *tags;
+	const struct list *route_tags; /* may be NULL */
+	int64_t instant_ns;
+};
+
+struct purges *purges_new(void);
+void purges_free(struct purges **purges);
+
+/* Entries are applied in the ledger's order. */
+void purges_apply(struct purges *purges, const struct entry *entry);
+
+/* A few look-ups, however many purges there are. */
+struct cover purges_cover(const struct purges *purges, const struct subject *subject);
+
+/* Whether that purge was applied and not undone. */
+bool purges_in_force(const struct purges *purges, uint64_t id);
+
+struct purges_summary {
+	uint64_t in_force;
+	int64_t cutoff_ns;
+	int64_t latest_ns; /* the instant of the latest purge in force, of any scope and mode */
+};
+
+struct purges_summary purges_summarise(const struct purges *purges);

@@ -1,0 +1,26 @@
+/* The file .render-stamp: the theme's fingerprint on line 1, and the cutoff on line 2. */
+#pragma once
+
+#include "core/purge/entry.h"
+
+#define STAMP_NAME ".render-stamp"
+#define STAMP_NO_THEME "-"
+
+enum stamp_state {
+	STAMP_SOUND,
+	STAMP_MISSING,
+	STAMP_UNREADABLE,
+};
+
+struct stamp {
+	char fingerprint[FINGERPRINT_MAX_BYTES + 1];
+	int64_t cutoff_ns; /* 0 for none */
+};
+
+bool stamp_parse(struct text text, struct stamp *stamp, struct error *error);
+
+/* Unless it is sound, the stamp is zeroed and the error says why. */
+enum stamp_state stamp_read(int tree_fd, struct stamp *stamp, struct error *error);
+
+/* In one step, and synced. Needs the journal's lock. */
+bool stamp_write(int tree_fd, const struct stamp *stamp, struct error *error);

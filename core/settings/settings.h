@@ -1,0 +1,177 @@
+/*
+ * The settings in force: defaults, then the file, then the flags.
+ *
+ * A `struct settings` never changes once it is loaded, and is shared between threads by counted
+ * reference; a reload makes a new one. Paths are absolute, with symlinks left unresolved so that a
+ * deploy can swap them. What is not set is NULL, empty or 0.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "core/base/error.h"
+#include "core/http/fields.h"
+
+#define ROUTES_MAX 64
+
+enum source_kind {
+	SOURCE_NONE,
+	SOURCE_EXEC,
+	SOURCE_ORIGIN,
+	SOURCE_SITE,
+};
+
+enum theme_change {
+	THEME_CHANGE_HARD,
+	THEME_CHANGE_SOFT,
+};
+
+enum validators {
+	VALIDATORS_CONTENT,
+	VALIDATORS_ORIGIN,
+};
+
+enum edge_strategy {
+	EDGE_NONE,
+	EDGE_SWR_PERIODIC,
+	EDGE_TAG_PURGE,
+	EDGE_HYBRID,
+};
+
+enum edge_provider {
+	PROVIDER_NONE,
+	PROVIDER_CLOUDFLARE,
+	PROVIDER_FASTLY,
+};
+
+/* Each may be FOREVER. */
+struct lifetimes {
+	int64_t ttl_ns;
+	int64_t while_revalidate_ns;
+	int64_t if_error_ns;
+};
+
+struct route {
+	char *name;
+	char *prefix; /* normalised as a key is, with no last slash unless it is "/" */
+	struct lifetimes lifetimes; /* what the route leaves out comes from the top level */
+	struct list tags;
+	struct fields headers;
+	bool bypass;
+};
+
+struct site_settings {
+	char *title;
+	char *description;
+	char *author;
+	char *language;
+	struct fields params; /* any further names and values, for templates */
+	bool raw_html;
+	size_t posts_per_page;
+};
+
+struct edge_settings {
+	enum edge_strategy strategy;
+	enum edge_provider provider;
+	char *tenant;
+	char *zone;
+	char *token_file;
+	char *api;
+	struct lifetimes lifetimes; /* the strategy's figures, or those that override them */
+	size_t calls_per_minute;    /* 0 for what the provider's cheapest plan allows */
+};
+
+struct fleet_settings {
+	char *redis;
+	char *name;
+	char *node;
+	char *password_file;
+};
+
+struct settings {
+	atomic_size_t references;
+	char *file;      /* NULL if there was none */
+	char *directory; /* the file's, else the current one */
+
+	char *tree;
+	char *listen;
+	char *url; /* scheme and authority, with no last slash */
+	size_t threads;
+	size_t memory_bytes;
+	size_t max_connections;
+	size_t max_header_bytes;
+	int64_t idle_timeout_ns;
+	int64_t disk_timeout_ns; /* FOREVER for no limit */
+	bool compress;
+	enum validators validators;
+
+	enum source_kind source;
+	char *exec;
+	char *origin; /* an http or https URL, or unix:PATH */
+	char *site;
+	struct site_settings site_settings;
+	struct list theme;
+	enum theme_change on_theme_change;
+	char *fallback;
+
+	struct lifetimes lifetimes;
+	struct route *routes;
+	size_t route_count;
+
+	size_t render_jobs;
+	double render_rate; /* 0 for no limit */
+	int64_t render_timeout_ns;
+	size_t max_waiters;
+	size_t max_page_bytes;
+	size_t pass_jobs;
+	int64_t pass_timeout_ns;
+
+	size_t max_size_bytes; /* 0 keeps a fifth of the disk's blocks free */
+	size_t max_files;      /* 0 keeps a fifth of its inodes free */
+
+	struct list ignore_params;
+	struct list ignore_cookies;
+	struct list bypass_cookies;
+	struct list trusted_proxies; /* addresses and CIDR ranges */
+
+	double warm_rate; /* 0 for no limit */
+	size_t warm_jobs;
+	int64_t warm_every_ns;
+
+	char *admin_listen;
+	char *admin_token_file;
+	struct list purge_from; /* addresses and ranges that may PURGE and BAN without a token */
+
+	char *tls_cert;
+	char *tls_key;
+	char *redirect_listen; /* plain HTTP beside HTTPS: redirects, and ACME challenges */
+	char *acme_root;       /* certbot's --webroot-path */
+
+	char *access_log; /* a path, or "-" */
+	bool debug;
+	bool dev;
+
+	struct edge_settings edge;
+	struct fleet_settings fleet;
+};
+
+/* Where settings come from. It is kept, so that a reload reads the same file and flags. */
+struct settings_input {
+	char *file;          /* NULL if there is none */
+	struct fields flags; /* each setting's name and value, in the order given */
+};
+
+/* Every failure is a usage error that names the file and line, or the flag. */
+bool settings_load(const struct settings_input *input, struct settings **settings,
+                   struct error *error);
+
+struct settings *settings_hold(struct settings *settings);
+
+/* Does nothing for NULL. */
+void settings_release(struct settings **settings);
+
+/* The route with the longest prefix that covers the key, or NULL. */
+const struct route *settings_route(const struct settings *settings, const char *key);
+
+/* The route of that name, or NULL. */
+const struct route *settings_route_named(const struct settings *settings, const char *name);

@@ -1,0 +1,79 @@
+/* An open tree: its directories, its board and the purges in force. Shared by counted reference. */
+#pragma once
+
+#include <pthread.h>
+
+#include "core/purge/ledger.h"
+#include "core/purge/purges.h"
+#include "core/tree/board.h"
+
+#define STATE_NAME ".vpcache"
+#define TREE_FORMAT 1
+
+enum tree_access {
+	TREE_READ,  /* writes nothing */
+	TREE_WRITE, /* makes .vpcache/ if need be, and fails if it can't */
+	TREE_SERVE, /* also makes the tree; on a full or read-only disk it reads instead */
+};
+
+struct tree {
+	char *path;
+	int root_fd;
+	int state_fd; /* .vpcache/, or -1 if there is none */
+	bool writable;
+	struct board *board;
+
+	/* Counts the pages that this process replaced or removed, so that copies are looked at. */
+	_Atomic uint64_t changes;
+
+	/* The rest is tree.c's own. */
+	atomic_size_t references;
+	struct file_identity root_identity;
+	pthread_mutex_t publishing;
+	pthread_mutex_t reading;
+	pthread_rwlock_t purges_lock;
+	struct purges *purges;
+	struct ledger_cursor cursor;
+	_Atomic uint64_t generation_read;
+	_Atomic int64_t floor_ns;
+};
+
+/* Reads no page and no ledger, so it costs the same for any tree. */
+bool tree_open(const char *path, enum tree_access access, struct tree **tree, struct error *error);
+struct tree *tree_hold(struct tree *tree);
+void tree_release(struct tree **tree);
+
+/* Whether the path now leads to another tree, or this one's state was deleted or first made. */
+bool tree_replaced(const struct tree *tree);
+
+/*
+ * Reads the ledger and the stamp. Call it once before asking about purges. If either is
+ * unreadable, then as far as this process knows everything was purged just now, and it fails.
+ */
+bool tree_read_purges(struct tree *tree, struct error *error);
+
+/* Reads what was appended since, if anything. The result changes whenever the purges do. */
+uint64_t tree_catch_up(struct tree *tree);
+
+/* These three catch up first. */
+struct cover tree_cover(struct tree *tree, const struct subject *subject);
+struct purges_summary tree_summary(struct tree *tree);
+bool tree_in_force(struct tree *tree, uint64_t purge_id);
+
+enum tree_lock {
+	LOCK_JOURNAL,
+	LOCK_SERVER, /* a server with a source holds it for life, and takes it before LOCK_RENDER */
+	LOCK_RENDER, /* the one process that renders for this tree */
+	LOCK_WARM,
+	LOCK_GC,
+	LOCK_EDGE,
+	LOCK_FLEET,
+};
+
+/*
+ * Gives a descriptor that holds the lock until it is closed, against other threads too. Unless
+ * `wait`, a lock that is held elsewhere fails with the code EAGAIN.
+ */
+bool tree_lock(const struct tree *tree, enum tree_lock lock, bool wait, int *fd,
+               struct error *error);
+bool tree_locked(const struct tree *tree, enum tree_lock lock);
