@@ -1,10 +1,14 @@
 /* What a shared cache may store, and for how long (RFC 9111, 5861, 9213). Pure functions. */
 #pragma once
 
+#include "core/base/timing.h"
 #include "core/http/fields.h"
 
 /* The source left a duration to the settings. */
 #define UNSAID INT64_C(-1)
+
+/* The life of a 404, or another error that may be stored, when it states none. */
+#define ERROR_LIFETIME_NS (30 * SECOND)
 
 #define TAG_MAX_BYTES 1024
 #define TAGS_MAX_BYTES (256 * KIB)
@@ -57,7 +61,10 @@ void caching_variant(const struct list *names, const struct fields *request,
 /* Adds If-None-Match or If-Modified-Since for a stored response. False if it has no validator. */
 bool caching_ask_if_changed(const struct fields *stored, struct fields *request);
 
-/* Updates stored fields from those of a 304 (RFC 9111 3.2). */
+/*
+ * Updates stored fields from those of a 304 (RFC 9111 3.2). The result is judged as a new answer
+ * is: it may now hold an Age, tags or a cookie.
+ */
 void caching_update(struct fields *stored, const struct fields *not_modified);
 
 /* Safe in the sense of RFC 9110 9.2.1. */

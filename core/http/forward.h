@@ -8,6 +8,12 @@
 /* Whether a Cookie header holds a cookie that sends the request past the cache. */
 bool forward_cookies_bypass(const struct settings *settings, struct text cookie);
 
+/* Whether a request header of this name says who the visitor is: Authorization, an API key. */
+bool forward_is_credential(struct text name);
+
+/* Removes the fields that concern one connection only (RFC 9110 7.6.1). */
+void forward_drop_hop_by_hop(struct fields *fields);
+
 /*
  * Adds the headers for a render that may be stored: the visitor's, less cookies, credentials,
  * conditions, ranges, codings, and any that name a host, scheme, URL, method or address.

@@ -19,6 +19,7 @@ enum encoding {
 const char *media_type_of(struct text path);
 
 /* Each takes a Content-Type's value, parameters and all. NULL is none of these. */
+bool media_is(const char *type, const char *wanted);
 bool media_is_html(const char *type);
 bool media_is_page(const char *type); /* HTML, or XML other than an image */
 bool media_compresses(const char *type);

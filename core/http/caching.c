@@ -1,0 +1,206 @@
+/* Decides whether an answer may be stored, and how long it lives. */
+#include "core/http/caching.h"
+
+#include "core/base/cleanup.h"
+#include "core/http/conditions.h"
+#include "core/http/directives.h"
+#include "core/http/location.h"
+#include "core/http/media.h"
+#include "core/http/members.h"
+#include "core/key.h"
+
+bool caching_is_failure(unsigned status)
+{
+	return status == 408 || status == 429 || (status >= 500 && status != 501);
+}
+
+bool caching_is_safe(const char *method)
+{
+	return strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0 ||
+	       strcmp(method, "OPTIONS") == 0 || strcmp(method, "TRACE") == 0;
+}
+
+/* RFC 9110 15.1. */
+static bool is_cacheable_by_default(unsigned status)
+{
+	static const unsigned statuses[] = {200, 203, 204, 300, 301, 308, 404, 405, 410, 414, 501};
+
+	for (size_t i = 0; i < COUNT_OF(statuses); i++)
+		if (status == statuses[i])
+			return true;
+	return false;
+}
+
+/* The final statuses that RFC 9110 15 defines. */
+static bool is_understood(unsigned status)
+{
+	return (status >= 200 && status <= 206) || (status >= 300 && status <= 308) ||
+	       (status >= 400 && status <= 417) || status == 421 || status == 422 ||
+	       status == 426 || (status >= 500 && status <= 505);
+}
+
+/* These speak of one request or one client, not of the page (RFC 9111 3, RFC 6585). */
+static bool is_about_the_request(unsigned status)
+{
+	return status < 200 || status == 206 || status == 304 || status == 401 || status == 407 ||
+	       status == 408 || status == 412 || status == 416 || status == 428 || status == 429 ||
+	       status == 431 || status == 511;
+}
+
+/* RFC 9111 4.2.1. */
+static int64_t stated_lifetime(const struct exchange *exchange, const struct directives *directives)
+{
+	const char *expires = fields_get(exchange->headers, "Expires");
+	int64_t date_ns = exchange->answered_ns;
+	int64_t expires_ns = 0;
+
+	if (directives->no_cache)
+		return 0;
+	if (directives->shared_max_age_ns != UNSAID)
+		return directives->shared_max_age_ns;
+	if (directives->max_age_ns != UNSAID)
+		return directives->max_age_ns;
+	if (!expires || directives->targeted)
+		return UNSAID;
+
+	/* An Expires that cannot be read lies in the past (RFC 9111 5.3). */
+	http_date_parse(expires, &expires_ns);
+	http_date_parse(fields_get(exchange->headers, "Date"), &date_ns);
+	return MAX(expires_ns - date_ns, 0);
+}
+
+/* False unless Age is missing or is one number. */
+static bool stated_age(const struct fields *headers, int64_t *age_ns)
+{
+	AUTO(buffer_free) struct buffer age = {0};
+
+	*age_ns = 0;
+	return !fields_join(headers, "Age", &age) || delta_seconds_parse(buffer_view(&age), age_ns);
+}
+
+/* RFC 9111 4.2.3. A Date has whole seconds, so it is compared with whole seconds. */
+static int64_t corrected_age(const struct exchange *exchange, int64_t age_ns)
+{
+	int64_t answered_ns = exchange->answered_ns - exchange->answered_ns % SECOND;
+	int64_t date_ns = answered_ns;
+
+	http_date_parse(fields_get(exchange->headers, "Date"), &date_ns);
+	return MAX(answered_ns - date_ns,
+	           age_ns + MAX(exchange->answered_ns - exchange->asked_ns, 0));
+}
+
+static void close_unless_stated(int64_t *window_ns)
+{
+	*window_ns = *window_ns == UNSAID ? 0 : *window_ns;
+}
+
+static struct freshness freshness_of(const struct exchange *exchange,
+                                     const struct directives *directives)
+{
+	struct freshness freshness = {
+		.lifetime_ns = stated_lifetime(exchange, directives),
+		.while_revalidate_ns = directives->while_revalidate_ns,
+		.if_error_ns = directives->if_error_ns,
+	};
+
+	/* An age that cannot be read may be any age. */
+	if (!stated_age(exchange->headers, &freshness.age_ns))
+		freshness.lifetime_ns = 0;
+
+	/* The settings' ttl is not cut short by a slow render, or by an origin's slow clock. */
+	if (freshness.lifetime_ns != UNSAID)
+		freshness.age_ns = corrected_age(exchange, freshness.age_ns);
+	else if (exchange->status >= 400)
+		freshness.lifetime_ns = ERROR_LIFETIME_NS;
+
+	/* RFC 9111 4.2.4 and 5.2.2. Beside s-maxage, a window that the origin states is meant. */
+	if (directives->no_cache || directives->must_revalidate)
+		freshness.while_revalidate_ns = freshness.if_error_ns = 0;
+	if (directives->shared_max_age_ns != UNSAID || exchange->status >= 400) {
+		close_unless_stated(&freshness.while_revalidate_ns);
+		close_unless_stated(&freshness.if_error_ns);
+	}
+
+	/* "Expires: 0" and a bare "max-age=0" are how applications say "ask me every time". */
+	if (freshness.lifetime_ns == 0 && !directives->is_public)
+		close_unless_stated(&freshness.while_revalidate_ns);
+	return freshness;
+}
+
+struct freshness caching_freshness(const struct exchange *exchange)
+{
+	struct directives directives = directives_read(exchange->headers);
+
+	return freshness_of(exchange, &directives);
+}
+
+/* Whether a stored copy could ever spare the source any work. */
+static bool is_reusable(const struct exchange *exchange, const struct directives *directives)
+{
+	struct freshness freshness = freshness_of(exchange, directives);
+
+	return freshness.lifetime_ns != 0 || freshness.while_revalidate_ns != 0 ||
+	       freshness.if_error_ns > 0 || fields_get(exchange->headers, "ETag") ||
+	       fields_get(exchange->headers, "Last-Modified");
+}
+
+static bool has_member(const struct fields *headers, const char *name, const char *member)
+{
+	AUTO(list_free) struct list members = {0};
+
+	members_of(headers, name, &members);
+	return list_has(&members, text_of(member));
+}
+
+static bool is_encoded(const struct fields *headers)
+{
+	AUTO(buffer_free) struct buffer codings = {0};
+
+	fields_join(headers, "Content-Encoding", &codings);
+	return codings.size > 0 && !text_is_nocase(buffer_view(&codings), "identity");
+}
+
+/* RFC 9111 3. */
+static const char *refusal_by_directives(const struct exchange *exchange)
+{
+	struct directives directives = directives_read(exchange->headers);
+
+	if (directives.is_private)
+		return "it is marked private";
+	if (directives.no_store)
+		return "it is marked no-store";
+	if (directives.must_understand && !is_understood(exchange->status))
+		return "it is marked must-understand, and its status is unknown";
+	if (!is_cacheable_by_default(exchange->status) &&
+	    stated_lifetime(exchange, &directives) <= 0 &&
+	    (!directives.is_public || caching_is_failure(exchange->status)))
+		return "its status is only stored with a max-age or an Expires";
+	if (!is_reusable(exchange, &directives))
+		return "it is marked no-cache or already expired, and has no ETag or Last-Modified";
+	return NULL;
+}
+
+const char *caching_refusal(const struct exchange *exchange)
+{
+	const struct fields *headers = exchange->headers;
+	const char *type = fields_get(headers, "Content-Type");
+
+	if (fields_get(headers, "Set-Cookie"))
+		return "it sets a cookie";
+	if (is_about_the_request(exchange->status))
+		return "its status answers one request only";
+	if (has_member(headers, "Vary", "*"))
+		return "it has Vary: *";
+	if (media_is(type, "text/event-stream") || media_is(type, "multipart/x-mixed-replace"))
+		return "it is an event stream";
+	if (is_encoded(headers))
+		return "it came with a Content-Encoding, although none was asked for";
+	if (exchange->status / 100 == 3 &&
+	    location_is_self(exchange->url, exchange->key, fields_get(headers, "Location")))
+		return "it redirects to itself";
+
+	/* An empty 200 with no cache headers, which is asked for because of what it sets off. */
+	if (text_ends(key_path(exchange->key), "/wp-cron.php"))
+		return "it runs WordPress's scheduled tasks";
+	return refusal_by_directives(exchange);
+}

@@ -1,0 +1,160 @@
+/* Chooses the request headers that a source gets to see. */
+#include "core/http/forward.h"
+
+#include <ctype.h>
+#include <netdb.h>
+#include <netinet/in.h>
+
+#include "core/base/cleanup.h"
+#include "core/http/members.h"
+
+/* Each of these lists holds patterns in lower case, and ends with NULL. */
+
+static const char *const hop_by_hop[] = {
+	"connection", "keep-alive",        "proxy-*", "te",
+	"trailer",    "transfer-encoding", "upgrade", NULL,
+};
+
+/* The origin source writes its own. As HTTP_PROXY, "Proxy" would redirect a CGI program. */
+static const char *const never_forwarded[] = {
+	"host", "content-length", "expect", "proxy", "http2-settings", "surrogate-capability", NULL,
+};
+
+/* What a proxy says about the request that it got. Anyone can claim these. */
+static const char *const proxy_claims[] = {
+	"*forwarded*",   "x-original-*", "x-rewrite-url",   "x-host",     "x-real-ip",
+	"*client-ip",    "x-scheme",     "x-url-scheme",    "cf-visitor", "cf-connecting-ip*",
+	"*remote-user*", "x-https",      "front-end-https", "x-ssl*",     NULL,
+};
+
+/* These would make a render something other than the whole, plain page at its public address. */
+static const char *const shaping_a_render[] = {
+	"cookie",   "cookie2", "if-*",   "range",          "accept-encoding", "content-*",
+	"pragma",   "referer", "*-host", "*-host-*",       "cache-control",   "*-scheme",
+	"*-proto",  "*-port",  "*-url",  "*-uri",          "*-method",        "*-override",
+	"*-prefix", "*-ip",    "x-wp-*", "x-middleware-*", "https",           NULL,
+};
+
+static bool name_matches(const char *name, const char *const *patterns)
+{
+	AUTO(pointer_free) char *plain = string_copy(name);
+
+	/* CGI and PHP give X_Forwarded_Host and X-Forwarded-Host the same name. */
+	for (char *at = plain; *at; at++)
+		*at = (char)(*at == '_' || *at == '.' ? '-' : tolower((unsigned char)*at));
+
+	for (; *patterns; patterns++)
+		if (text_matches(text_of(plain), *patterns))
+			return true;
+	return false;
+}
+
+static void drop_matching(struct fields *fields, const char *const *patterns)
+{
+	struct fields kept = {0};
+
+	FIELDS_EACH(field, fields)
+		if (!name_matches(field.name, patterns))
+			fields_add(&kept, text_of(field.name), text_of(field.value));
+	fields_free(fields);
+	*fields = kept;
+}
+
+bool forward_cookies_bypass(const struct settings *settings, struct text cookie)
+{
+	while (cookie.size > 0) {
+		struct text pair = text_trim(text_cut(&cookie, ';'));
+
+		if (pair.size == 0)
+			continue;
+
+		struct text name = text_trim(text_cut(&pair, '='));
+
+		if (!list_matches(&settings->ignore_cookies, name) ||
+		    list_matches(&settings->bypass_cookies, name))
+			return true;
+	}
+	return false;
+}
+
+bool forward_is_credential(struct text name)
+{
+	static const struct text names[] = {
+#define NAME(literal) {literal, sizeof(literal) - 1}
+		NAME("Authorization"), NAME("X-Authorization"), NAME("X-Api-Key"),
+		NAME("Api-Key"),       NAME("X-Auth-Token"),    NAME("X-Access-Token"),
+		NAME("Private-Token"), NAME("Cart-Token"),
+#undef NAME
+	};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (name.size == names[i].size && text_is_nocase(name, names[i].data))
+			return true;
+	return false;
+}
+
+void forward_drop_hop_by_hop(struct fields *fields)
+{
+	AUTO(list_free) struct list named = {0};
+
+	members_of(fields, "Connection", &named);
+	LIST_EACH(name, &named)
+		fields_remove(fields, name);
+	drop_matching(fields, hop_by_hop);
+}
+
+static struct fields end_to_end(const struct fields *visitor)
+{
+	struct fields fields = {0};
+
+	fields_add_all(&fields, visitor);
+	forward_drop_hop_by_hop(&fields);
+	drop_matching(&fields, never_forwarded);
+	return fields;
+}
+
+void forward_render(const struct settings *settings, const struct fields *visitor,
+                    struct fields *forwarded)
+{
+	AUTO(fields_free) struct fields fields = end_to_end(visitor);
+
+	(void)settings;
+	drop_matching(&fields, proxy_claims);
+	drop_matching(&fields, shaping_a_render);
+	FIELDS_EACH(field, &fields)
+		if (!forward_is_credential(text_of(field.name)))
+			fields_add(forwarded, text_of(field.name), text_of(field.value));
+}
+
+static void add_peer(struct fields *fields, const struct sockaddr *peer)
+{
+	AUTO(buffer_free) struct buffer chain = {0};
+	char host[NI_MAXHOST];
+
+	if (!peer || (peer->sa_family != AF_INET && peer->sa_family != AF_INET6))
+		return;
+
+	socklen_t size = peer->sa_family == AF_INET ? sizeof(struct sockaddr_in)
+	                                            : sizeof(struct sockaddr_in6);
+
+	if (getnameinfo(peer, size, host, sizeof(host), NULL, 0, NI_NUMERICHOST) != 0)
+		return;
+
+	bool mapped = text_starts(text_of(host), "::ffff:") && strchr(host, '.');
+
+	if (fields_join(fields, "X-Forwarded-For", &chain))
+		buffer_add_string(&chain, ", ");
+	buffer_add_string(&chain, mapped ? host + strlen("::ffff:") : host);
+	fields_set(fields, "X-Forwarded-For", buffer_string(&chain));
+}
+
+void forward_pass(const struct settings *settings, const struct fields *visitor,
+                  const struct sockaddr *peer, struct fields *forwarded)
+{
+	AUTO(fields_free) struct fields fields = end_to_end(visitor);
+
+	if (!address_listed(&settings->trusted_proxies, peer))
+		drop_matching(&fields, proxy_claims);
+	add_peer(&fields, peer);
+	fields_add_all(forwarded, &fields);
+}

@@ -1,0 +1,21 @@
+/* Where a Location or a Content-Location leads. Pure functions. */
+#pragma once
+
+#include "core/base/buffer.h"
+
+/*
+ * Resolves a reference against the page `key` of the site `url`, and adds its path and query if it
+ * stays on that host, whatever the scheme and port. With no `url`, only a relative one stays.
+ */
+bool location_on_site(const char *url, const char *key, const char *reference,
+                      struct buffer *target);
+
+/* Whether the reference leads back to the key, in any spelling. */
+bool location_is_self(const char *url, const char *key, const char *reference);
+
+/*
+ * If an absolute reference names the origin, or the public host with the origin's port or scheme,
+ * adds the same place under `url` and is true. With no `url` it adds the path alone.
+ */
+bool location_rewrite(const char *origin, const char *url, const char *reference,
+                      struct buffer *rewritten);

@@ -1,0 +1,32 @@
+/* Tries the exec command or the origin, and says what it found and what to change. */
+#pragma once
+
+#include "core/settings/settings.h"
+
+#define FINDINGS_MAX 8
+
+enum finding_level {
+	FINDING_GOOD,
+	FINDING_WARNING, /* it works, but less well than it could */
+	FINDING_FAILURE, /* visitors would get no page */
+};
+
+struct finding {
+	enum finding_level level;
+	char *message; /* one line of plain words, safe to print */
+	char *advice;  /* what to change, or NULL */
+};
+
+struct probe {
+	struct finding findings[FINDINGS_MAX];
+	size_t count;
+	char *better_url; /* a `url` with which the origin was seen to stop redirecting, or NULL */
+	char *sitemap;    /* its path, or NULL */
+};
+
+/*
+ * Asks for "/" and a few other targets, and fills a zeroed probe. It needs no tree and stores
+ * nothing. With `site` or no source it finds nothing. False if any finding is a failure.
+ */
+bool probe_source(struct settings *settings, struct probe *probe);
+void probe_free(struct probe *probe);
