@@ -3,5 +3,23 @@
 
 #include "core/cache.h"
 
+/* Of bytes or of files. */
+struct allowance {
+	int64_t used;
+	int64_t limit;  /* INT64_MAX where there is none */
+	bool from_disk; /* the limit is what the disk can spare, not the setting */
+};
+
+struct room {
+	struct allowance bytes;
+	struct allowance files;
+};
+
+/* One system call. Any thread. */
+struct room room_measure(const struct view *view);
+
+/* Whether more than that share of either limit is used. */
+bool room_exceeds(const struct room *room, int percent);
+
 /* Whether a page of that size may be stored now. It runs for every publish, on any thread. */
 bool room_admits(const struct view *view, uint64_t size_bytes, struct error *error);

@@ -1,0 +1,81 @@
+/*
+ * What an operator can ask of a tree, each answered as one JSON object. The commands and the admin
+ * listener both call these, so they cannot disagree. Any thread; each may wait for the disk.
+ *
+ * The caller owns the answer, which is set only on success. Ids are strings, times are RFC 3339,
+ * and what does not exist is null. Every answer has "warnings", a list of sentences.
+ */
+#pragma once
+
+#include "core/base/json.h"
+#include "core/cache.h"
+
+/* Who changes the purges, and why. The strings are borrowed, and may be NULL. */
+struct author {
+	const char *by;
+	const char *reason;
+	bool waits; /* briefly, for the edge and the fleet to confirm */
+};
+
+struct purge_order {
+	struct author author;
+	struct scopes scopes; /* the caller's to free; at least one */
+	bool soft;
+	bool dry_run;
+	bool count;              /* walk the tree, and say how many pages this covers */
+	const char *fingerprint; /* the theme's, to be recorded; may be NULL */
+};
+
+/*
+ * Carries out a purge. Unless it counts, it reads neither the ledger nor a page.
+ *
+ *   {"id" (null in a dry run), "mode", "scopes", "at", "reason", "by", "dry_run", "pages" (only if
+ *    counted), "confirmed" (false if it waited for a relay in vain)}
+ */
+bool explain_purge(const struct view *view, const struct purge_order *order, json_t **answer,
+                   struct error *error);
+
+/* The rest need tree_read_purges to have been called, as a server has done. */
+
+/*
+ * Takes back a purge: if `purge_id` is 0, the latest that an operator made. The error's code is
+ * ENOENT if there is none in force. To `count` is to walk the tree.
+ *
+ *   {"id", "at", "undone": PURGE, "cutoff", "confirmed", "pages": {VERDICT: COUNT} (only if
+ *    counted: what is left of the pages that it covered)}
+ */
+bool explain_undo(const struct view *view, uint64_t purge_id, const struct author *author,
+                  bool count, json_t **answer, struct error *error);
+
+#define PURGES_SHOWN 100
+#define PURGES_SHOWN_MAX 10000
+
+/*
+ * The latest `limit` purges in force, newest first.
+ *
+ *   {"purges": [PURGE], "in_force", "cutoff"}
+ *   PURGE: {"id", "mode", "scopes", "at", "reason", "by", "cause", "cost", "pending": [RELAY]}
+ */
+bool explain_purges(const struct view *view, size_t limit, json_t **answer, struct error *error);
+
+/*
+ * A page's verdict. `key` comes from key_from_typed. "reason" is one sentence for people.
+ *
+ *   {"key", "verdict", "reason", "purge": PURGE, "route", "kind", "file", "status", "bytes",
+ *    "rendered", "expires", "usable_on_error", "tags", "refusal",
+ *    "variants": [{"variant", "verdict", "purge", ...}]}
+ */
+bool explain_why(const struct view *view, const char *key, json_t **answer, struct error *error);
+
+/* Adds to that answer why the source's response was not stored. Does nothing for NULL. */
+void explain_why_refused(json_t *answer, const char *refusal);
+
+/*
+ * Walks the whole tree. `server` is what control_status gives, or NULL, and is taken over.
+ *
+ *   {"tree", "cutoff", "fingerprint", "purges", "pages": {VERDICT: COUNT},
+ *    "routes": {NAME: {VERDICT: COUNT}}, "assets", "bytes",
+ *    "rendered": {"bytes", "files", "max_bytes", "max_files"},
+ *    "skew": {"pages", "seen", "clock_ahead_seconds"}, "server", "edge", "fleet"}
+ */
+bool explain_status(const struct view *view, json_t *server, json_t **answer, struct error *error);

@@ -1,0 +1,98 @@
+/* Turns the settings and the disk's free space into one limit on bytes and one on files. */
+#include "core/upkeep/room.h"
+
+#include <errno.h>
+#include <sys/statvfs.h>
+
+#include "core/base/timing.h"
+
+#define FREE_PERCENT 20
+
+/* A limit that is set may be more than the disk holds, and still the disk must not fill. */
+#define FREE_PERCENT_WITH_LIMIT 1
+
+#define FILES_PER_PAGE 2
+
+/* Blocks or inodes. As df counts, what is reserved for root is neither used nor available. */
+struct supply {
+	uint64_t used;
+	uint64_t available;
+};
+
+static struct allowance allowance_of(int64_t tally, size_t setting, struct supply disk)
+{
+	struct allowance allowance = {
+		.used = MAX(tally, 0),
+		.limit = setting ? (int64_t)MIN(setting, (uint64_t)INT64_MAX) : INT64_MAX,
+	};
+	double total = (double)disk.used + (double)disk.available;
+	double kept_free = total * (setting ? FREE_PERCENT_WITH_LIMIT : FREE_PERCENT) / 100;
+	double spared = (double)allowance.used + (double)disk.available - kept_free;
+
+	/* Btrfs, for one, reports no inodes at all. */
+	if (total > 0 && spared < (double)allowance.limit) {
+		allowance.limit = (int64_t)MAX(spared, 0);
+		allowance.from_disk = true;
+	}
+	return allowance;
+}
+
+struct room room_measure(const struct view *view)
+{
+	const struct board *board = view->tree->board;
+	struct statvfs disk;
+
+	if (fstatvfs(view->tree->root_fd, &disk) < 0)
+		disk = (struct statvfs){0};
+
+	struct supply blocks = {(disk.f_blocks - disk.f_bfree) * disk.f_frsize,
+	                        disk.f_bavail * disk.f_frsize};
+	struct supply inodes = {disk.f_files - disk.f_ffree, disk.f_favail};
+
+	return (struct room){
+		allowance_of(board_tally(board, TALLY_BYTES), view->settings->max_size_bytes,
+	                     blocks),
+		allowance_of(board_tally(board, TALLY_FILES), view->settings->max_files, inodes),
+	};
+}
+
+static bool allowance_exceeds(const struct allowance *allowance, int percent)
+{
+	return (double)allowance->used * 100 > (double)allowance->limit * percent;
+}
+
+bool room_exceeds(const struct room *room, int percent)
+{
+	return allowance_exceeds(&room->bytes, percent) || allowance_exceeds(&room->files, percent);
+}
+
+static bool refuse_for_disk(const char *what, const char *name, size_t setting, struct error *error)
+{
+	if (setting)
+		return error_set(error, ENOSPC, "under %d%% of the disk's %s would be left free",
+		                 FREE_PERCENT_WITH_LIMIT, what);
+	return error_set(error, ENOSPC,
+	                 "under %d%% of the disk's %s would be left free (set %s to use more)",
+	                 FREE_PERCENT, what, name);
+}
+
+bool room_admits(const struct view *view, uint64_t size_bytes, struct error *error)
+{
+	const struct settings *settings = view->settings;
+	struct room room = room_measure(view);
+
+	if ((int64_t)size_bytes > room.bytes.limit - room.bytes.used) {
+		if (room.bytes.from_disk)
+			return refuse_for_disk("space", "max-size", settings->max_size_bytes,
+			                       error);
+		return error_set(error, ENOSPC, "the tree would pass its max-size of %s",
+		                 size_spell(settings->max_size_bytes).text);
+	}
+	if (FILES_PER_PAGE > room.files.limit - room.files.used) {
+		if (room.files.from_disk)
+			return refuse_for_disk("inodes", "max-files", settings->max_files, error);
+		return error_set(error, ENOSPC, "the tree would pass its max-files of %zu",
+		                 settings->max_files);
+	}
+	return true;
+}
