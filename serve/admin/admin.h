@@ -1,0 +1,19 @@
+/* The admin listener: the purge API, the metrics and the dashboard, on threads of their own. */
+#pragma once
+
+#include "render/renderer.h"
+
+struct admin;
+
+/*
+ * Reads `admin-token-file`, and answers on a listening socket, which stays the caller's to close
+ * after admin_stop. The renderer is NULL where there is no source.
+ */
+bool admin_start(struct cache *cache, struct renderer *renderer, int listen_fd,
+                 struct admin **admin, struct error *error);
+
+/* Reads the token that these settings name. If that fails, the old one stays. True for NULL. */
+bool admin_reload(struct admin *admin, const struct settings *settings, struct error *error);
+
+/* Waits for the requests that are being handled. Call it before renderer_free. Nothing for NULL. */
+void admin_stop(struct admin **admin);
