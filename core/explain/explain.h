@@ -29,8 +29,10 @@ struct purge_order {
 /*
  * Carries out a purge. Unless it counts, it reads neither the ledger nor a page.
  *
- *   {"id" (null in a dry run), "mode", "scopes", "at", "reason", "by", "dry_run", "pages" (only if
- *    counted), "confirmed" (false if it waited for a relay in vain)}
+ *   {"id", "mode", "scopes", "at", "reason", "by", "dry_run", "pages" (only if counted)}
+ *
+ * A real purge or an undo also has "relays", which are sentences for people, and unless a relay
+ * was not waited for, "confirmed" and the members of relay_confirm's answer.
  */
 bool explain_purge(const struct view *view, const struct purge_order *order, json_t **answer,
                    struct error *error);
@@ -39,10 +41,11 @@ bool explain_purge(const struct view *view, const struct purge_order *order, jso
 
 /*
  * Takes back a purge: if `purge_id` is 0, the latest that an operator made. The error's code is
- * ENOENT if there is none in force. To `count` is to walk the tree.
+ * ENOENT if there is none in force. "pages" says what became of those that it covered; it is null
+ * if counting them takes over a second, unless `count` is set.
  *
- *   {"id", "at", "undone": PURGE, "cutoff", "confirmed", "pages": {VERDICT: COUNT} (only if
- *    counted: what is left of the pages that it covered)}
+ *   {"id", "at", "undone": PURGE, "cutoff",
+ *    "pages": {"restored", "rendered_since", "expired", "still_purged"}}
  */
 bool explain_undo(const struct view *view, uint64_t purge_id, const struct author *author,
                   bool count, json_t **answer, struct error *error);

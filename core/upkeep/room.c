@@ -11,8 +11,6 @@
 /* A limit that is set may be more than the disk holds, and still the disk must not fill. */
 #define FREE_PERCENT_WITH_LIMIT 1
 
-#define FILES_PER_PAGE 2
-
 /* Blocks or inodes. As df counts, what is reserved for root is neither used nor available. */
 struct supply {
 	uint64_t used;

@@ -1,0 +1,7 @@
+/* A purge that matches nothing must not look as if it worked. */
+#pragma once
+
+#include "core/explain/answer.h"
+
+/* Warns of each scope that reaches no page. It asks the board and looks names up; it opens none. */
+void unmatched_warn(json_t *answer, const struct view *view, const struct scopes *scopes);
