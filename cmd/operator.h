@@ -1,0 +1,49 @@
+/* What the commands that purge and explain have in common. */
+#pragma once
+
+#include "cmd/command.h"
+#include "core/explain/explain.h"
+
+/* An open tree, and who is at work on it. Zeroed is closed. */
+struct desk {
+	struct cache *cache;
+	struct view view;
+	char *user;           /* USER@HOST */
+	struct author author; /* from --reason and --no-wait */
+};
+
+/* Reads no ledger. */
+bool desk_open(struct desk *desk, struct call *call, enum tree_access access, struct error *error);
+void desk_close(struct desk *desk);
+
+/* As desk_open, and reads the purges. If they are unreadable it says so, and goes on. */
+bool desk_open_purges(struct desk *desk, struct call *call, enum tree_access access,
+                      struct error *error);
+
+/* Call it after the results: prints what the relays said and the warnings, or else the JSON. */
+void operator_finish(struct call *call, const json_t *answer);
+
+/* One line of a report: a label, and a value in the column beside it. */
+void operator_row(const struct call *call, const char *label, const char *format, ...) PRINTF(3, 4);
+
+/* Adds a list of strings, with commas; past `most` of them, only how many more there are. */
+void operator_add_list(struct buffer *line, const json_t *list, size_t most);
+
+/* Adds "7 (hard): tag:bread", for what explain.h calls PURGE. */
+void operator_add_purge(struct buffer *line, const json_t *purge);
+
+/* Adds "by ann@web1: wrong prices"; the cause stands in for an author. */
+void operator_add_author(struct buffer *line, const json_t *purge);
+
+/* "2026-03-01 09:30:00 UTC (5m ago)", or `absent` for null. */
+struct moment {
+	char text[96];
+};
+
+struct moment operator_moment(const json_t *object, const char *name, const char *absent);
+
+/* A member that is a number; 0 if there is none. */
+long long operator_number(const json_t *object, const char *name);
+
+/* "s", unless the count is 1. */
+const char *operator_plural(long long count);

@@ -1,0 +1,138 @@
+/* vpcache status. */
+#include "cmd/operator.h"
+#include "core/base/cleanup.h"
+#include "core/base/timing.h"
+#include "core/relay/relay.h"
+#include "render/control.h"
+
+/* "12 fresh, 3 purged", leaving out what there is none of. */
+static void say_counts(const struct call *call, const char *label, const char *lead, json_t *counts)
+{
+	AUTO(buffer_free) struct buffer line = {0};
+	const char *name;
+	const json_t *count;
+
+	json_object_foreach(counts, name, count)
+		if (json_integer_value(count) > 0)
+			buffer_format(&line, "%s%lld %s", line.size ? ", " : "",
+			              json_integer_value(count), name);
+	operator_row(call, label, "%s%s", lead, line.size ? buffer_string(&line) : "none");
+}
+
+static struct spelling size_of(const json_t *object, const char *name)
+{
+	return size_spell((uint64_t)operator_number(object, name));
+}
+
+static void say_room(const struct call *call, const json_t *rendered)
+{
+	AUTO(buffer_free) struct buffer line = {0};
+
+	buffer_add_string(&line, size_of(rendered, "bytes").text);
+	if (json_is_integer(json_object_get(rendered, "max_bytes")))
+		buffer_format(&line, " of %s", size_of(rendered, "max_bytes").text);
+	buffer_format(&line, ", %lld", operator_number(rendered, "files"));
+	if (json_is_integer(json_object_get(rendered, "max_files")))
+		buffer_format(&line, " of %lld", operator_number(rendered, "max_files"));
+	operator_row(call, "rendered", "%s files", buffer_string(&line));
+}
+
+static void say_tree(const struct call *call, const json_t *answer)
+{
+	const char *fingerprint = json_member_string(answer, "fingerprint");
+	const json_t *skew = json_object_get(answer, "skew");
+	long long assets = operator_number(answer, "assets");
+	const char *name;
+	json_t *counts;
+
+	operator_row(call, "tree", "%s", json_member_string(answer, "tree"));
+	operator_row(call, "cutoff", "%s", operator_moment(answer, "cutoff", "none").text);
+	operator_row(call, "fingerprint", "%s", fingerprint ? fingerprint : "none");
+	operator_row(call, "purges", "%lld in force", operator_number(answer, "purges"));
+	say_counts(call, "pages", "", json_object_get(answer, "pages"));
+	json_object_foreach(json_object_get(answer, "routes"), name, counts) {
+		AUTO(pointer_free) char *lead = string_format("%s: ", name);
+
+		say_counts(call, "route", lead, counts);
+	}
+	operator_row(call, "size", "%s, with %lld asset%s", size_of(answer, "bytes").text, assets,
+	             operator_plural(assets));
+	say_room(call, json_object_get(answer, "rendered"));
+	if (operator_number(skew, "pages") > 0 || operator_number(skew, "seen") > 0)
+		operator_row(call, "clock skew",
+		             "pages dated in the future: %lld now, %lld seen before",
+		             operator_number(skew, "pages"), operator_number(skew, "seen"));
+}
+
+static void say_source(const struct call *call, const json_t *source)
+{
+	const char *kind = json_member_string(source, "kind");
+	const char *last_error = json_member_string(source, "last_error");
+
+	operator_row(call, "source", "%s, %s; %lld rendering, %lld queued", kind,
+	             json_is_true(json_object_get(source, "healthy")) ? "healthy" : "failing",
+	             operator_number(source, "rendering"), operator_number(source, "queued"));
+	if (last_error && *last_error)
+		operator_row(call, "last failure", "%s: %s",
+		             operator_moment(source, "last_failure", "").text, last_error);
+}
+
+static void say_server(const struct call *call, const json_t *server)
+{
+	const json_t *hot = json_object_get(server, "hot");
+	long long pages = operator_number(hot, "pages");
+
+	if (!json_is_object(server)) {
+		if (call->settings->source != SOURCE_NONE)
+			operator_row(call, "server", "none answers");
+		return;
+	}
+
+	operator_row(call, "server", "pid %lld; %lld page%s (%s) in memory",
+	             operator_number(server, "pid"), pages, operator_plural(pages),
+	             size_of(hot, "bytes").text);
+	say_counts(call, "requests", "", json_object_get(server, "outcomes"));
+	say_counts(call, "troubles", "", json_object_get(server, "troubles"));
+	if (json_is_object(json_object_get(server, "source")))
+		say_source(call, json_object_get(server, "source"));
+}
+
+static bool run(struct call *call, struct error *error)
+{
+	AUTO(desk_close) struct desk desk = {0};
+	AUTO(list_free) struct list sentences = {0};
+	json_auto_t *answer = NULL;
+
+	if (!desk_open_purges(&desk, call, TREE_READ, error) ||
+	    !explain_status(&desk.view, control_ask_status(desk.view.tree), &answer, error))
+		return false;
+
+	say_tree(call, answer);
+	say_server(call, json_object_get(answer, "server"));
+	relay_describe(answer, &sentences);
+	LIST_EACH(sentence, &sentences)
+		call_say(call, "%s", sentence);
+	operator_finish(call, answer);
+	return true;
+}
+
+static const struct example examples[] = {
+	{"vpcache status", "The state of the tree and its server"},
+	{"vpcache status --json | jq .pages.purged", "How many pages have yet to heal"},
+	{0},
+};
+
+const struct command command_status = {
+	.name = "status",
+	.summary = "Show the cutoff, the pages by verdict, the size, and the health of the source",
+	.description =
+		"Shows the cutoff, the theme's fingerprint, the pages by verdict and by route, "
+                "their "
+		"size beside the limits, and any clock skew. A running server adds its requests by "
+		"outcome, its troubles and the source's health; an edge or a fleet adds what is "
+		"pending.\n\n"
+		"It changes nothing. It reads every record and no body, so its time grows with the "
+		"tree and its memory does not.",
+	.examples = examples,
+	.run = run,
+};

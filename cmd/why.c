@@ -1,0 +1,105 @@
+/* vpcache why. */
+#include "cmd/operator.h"
+#include "core/base/cleanup.h"
+#include "core/base/timing.h"
+#include "core/key.h"
+#include "render/control.h"
+
+#define TAGS_SHOWN 20
+
+static void say_page(const struct call *call, const json_t *answer)
+{
+	AUTO(buffer_free) struct buffer tags = {0};
+	bool rendered = text_is(text_of(json_member_string(answer, "kind")), "rendered");
+
+	operator_add_list(&tags, json_object_get(answer, "tags"), TAGS_SHOWN);
+	operator_row(call, "file", "%s", json_member_string(answer, "file"));
+	operator_row(call, "response", "%lld, %s%s", operator_number(answer, "status"),
+	             size_spell((uint64_t)operator_number(answer, "bytes")).text,
+	             rendered ? "" : ", not rendered by vpcache");
+	operator_row(call, rendered ? "rendered" : "dated", "%s",
+	             operator_moment(answer, "rendered", "unknown").text);
+	operator_row(call, "expires", "%s", operator_moment(answer, "expires", "never").text);
+	if (tags.size > 0)
+		operator_row(call, "tags", "%s", buffer_string(&tags));
+}
+
+static void say_purge(const struct call *call, const json_t *purge)
+{
+	AUTO(buffer_free) struct buffer what = {0};
+	AUTO(buffer_free) struct buffer who = {0};
+
+	operator_add_purge(&what, purge);
+	operator_add_author(&who, purge);
+	operator_row(call, "purge", "%s", buffer_string(&what));
+	operator_row(call, "", "%s %s", operator_moment(purge, "at", "").text, buffer_string(&who));
+}
+
+static void say_why(const struct call *call, const json_t *answer)
+{
+	const json_t *purge = json_object_get(answer, "purge");
+	const char *route = json_member_string(answer, "route");
+	const json_t *variant;
+	size_t index;
+
+	operator_row(call, "key", "%s", json_member_string(answer, "key"));
+	operator_row(call, "verdict", "%s: %s", json_member_string(answer, "verdict"),
+	             json_member_string(answer, "reason"));
+	if (json_is_object(purge))
+		say_purge(call, purge);
+	if (route)
+		operator_row(call, "route", "%s", route);
+	if (json_member_string(answer, "file"))
+		say_page(call, answer);
+	json_array_foreach(json_object_get(answer, "variants"), index, variant)
+		operator_row(call, "variant", "%-8s %s", json_member_string(variant, "verdict"),
+		             json_member_string(variant, "variant"));
+}
+
+static bool run(struct call *call, struct error *error)
+{
+	AUTO(desk_close) struct desk desk = {0};
+	AUTO(pointer_free) char *key = NULL;
+	json_auto_t *answer = NULL;
+	const char *typed = list_next(&call->operands, NULL);
+
+	if (!typed)
+		return error_usage(error, "name a URL, as in `vpcache why /about/`");
+	if (!desk_open_purges(&desk, call, TREE_READ, error) ||
+	    !key_from_typed(typed, call->settings, &key, error) ||
+	    !explain_why(&desk.view, key, &answer, error))
+		return false;
+
+	AUTO(pointer_free) char *refusal = control_ask_refusal(desk.view.tree, key);
+
+	explain_why_refused(answer, refusal);
+	say_why(call, answer);
+	operator_finish(call, answer);
+	return true;
+}
+
+static const struct example examples[] = {
+	{"vpcache why /posts/hello/", "Is it fresh, and if not, which purge did that?"},
+	{"vpcache why 'https://example.org/?p=2' --json", "The same, for a script"},
+	{0},
+};
+
+const struct command command_why = {
+	.name = "why",
+	.operands = "URL",
+	.max_operands = 1,
+	.summary = "Give a page's verdict, and the reason for it",
+	.description =
+		"Shows the URL's key, its verdict and the purge responsible, and the page's file, "
+		"render time, expiry, tags and variants. It changes nothing.\n\n"
+		"A fresh page is sent as it is. A stale one is sent while it is refreshed. An "
+                "expired "
+		"one is sent only if the source fails, and a purged one never. A missing or "
+                "damaged "
+		"page is rendered on the next request, and bypass means that the cache is not "
+                "used. "
+		"If a running server has lately refused to store the source's response, the reason "
+		"says why.",
+	.examples = examples,
+	.run = run,
+};
