@@ -30,6 +30,7 @@ struct purges_summary {
 	uint64_t in_force;
 	int64_t cutoff_ns;
 	int64_t latest_ns; /* the instant of the latest purge in force, of any scope and mode */
+	int64_t undone_cutoff_ns; /* the cutoff last taken back, which a stamp may still show */
 };
 
 struct purges_summary purges_summarise(const struct purges *purges);

@@ -15,6 +15,10 @@
 
 struct board;
 
+/* Whether the file is there and whole. If not, a holder of the journal's lock makes a new one. */
+bool board_sound(int state_fd);
+bool board_create(int state_fd, struct error *error);
+
 /* Where there is no file, or it can't be written, the changes stay within this process. */
 bool board_open(int state_fd, bool writable, struct board **board, struct error *error);
 void board_close(struct board **board);

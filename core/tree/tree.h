@@ -18,6 +18,7 @@ enum tree_access {
 
 struct tree {
 	char *path;
+	char *board_path;
 	int root_fd;
 	int state_fd; /* .vpcache/, or -1 if there is none */
 	bool writable;
@@ -35,7 +36,9 @@ struct tree {
 	struct purges *purges;
 	struct ledger_cursor cursor;
 	_Atomic uint64_t generation_read;
-	_Atomic int64_t floor_ns;
+	_Atomic uint64_t version;
+	_Atomic int64_t floor_ns; /* a cutoff that the ledger does not show */
+	atomic_bool ledger_damaged;
 };
 
 /* Reads no page and no ledger, so it costs the same for any tree. */
@@ -43,14 +46,23 @@ bool tree_open(const char *path, enum tree_access access, struct tree **tree, st
 struct tree *tree_hold(struct tree *tree);
 void tree_release(struct tree **tree);
 
-/* Whether the path now leads to another tree, or this one's state was deleted or first made. */
-bool tree_replaced(const struct tree *tree);
+/* What the tree's path leads to now. */
+enum tree_presence {
+	TREE_SAME,
+	TREE_OTHER, /* another directory, or this one with state that is new */
+	TREE_GONE,  /* nothing, or this directory without its state */
+};
+
+enum tree_presence tree_presence(const struct tree *tree);
 
 /*
  * Reads the ledger and the stamp. Call it once before asking about purges. If either is
  * unreadable, then as far as this process knows everything was purged just now, and it fails.
  */
 bool tree_read_purges(struct tree *tree, struct error *error);
+
+/* Makes this process treat every page that the tree now has as purged. */
+void tree_distrust(struct tree *tree);
 
 /* Reads what was appended since, if anything. The result changes whenever the purges do. */
 uint64_t tree_catch_up(struct tree *tree);
@@ -59,6 +71,9 @@ uint64_t tree_catch_up(struct tree *tree);
 struct cover tree_cover(struct tree *tree, const struct subject *subject);
 struct purges_summary tree_summary(struct tree *tree);
 bool tree_in_force(struct tree *tree, uint64_t purge_id);
+
+/* Whether this tree's ledger holds all that was read from the one whose place it took. */
+bool tree_continues(struct tree *tree, struct tree *earlier);
 
 enum tree_lock {
 	LOCK_JOURNAL,

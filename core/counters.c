@@ -1,0 +1,99 @@
+/* The tables of outcomes and troubles, and the counting of them. */
+#include "core/counters.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "core/base/log.h"
+#include "core/base/timing.h"
+
+#define QUIET_NS (5 * SECOND)
+
+const struct term outcome_terms[OUTCOME_COUNT] = {
+	[OUTCOME_HIT] = {"hit", "A fresh page was sent"},
+	[OUTCOME_STALE] = {"stale", "The old copy was sent, and is refreshed behind it"},
+	[OUTCOME_MISS] = {"miss", "There was no page, so one was rendered"},
+	[OUTCOME_REFRESHED] = {"refreshed", "The page was purged, expired or damaged, so it was "
+                                            "rendered again"},
+	[OUTCOME_COLLAPSED] = {"collapsed", "The request waited for another's render"},
+	[OUTCOME_STALE_ON_ERROR] = {"stale-on-error",
+                                    "The source failed, so the old copy was sent"},
+	[OUTCOME_FALLBACK] = {"fallback", "The source failed, so a fallback page was sent"},
+	[OUTCOME_UNAVAILABLE] = {"unavailable", "Nothing could be sent but 503"},
+	[OUTCOME_UNCACHEABLE] = {"uncacheable", "The source's answer may not be stored"},
+	[OUTCOME_BYPASS] = {"bypass", "The request was not for the cache, and was passed through"},
+	[OUTCOME_REDIRECT] = {"redirect", "The URL names a directory, and lacks its last slash"},
+	[OUTCOME_NOT_FOUND] = {"not-found", "There is no such file, and no source"},
+	[OUTCOME_REFUSED] = {"refused", "The request was malformed, or its method is not served"},
+};
+
+const struct term trouble_terms[TROUBLE_COUNT] = {
+	[TROUBLE_SOURCE] = {"source", "The source failed or answered 5xx"},
+	[TROUBLE_SOURCE_TIMEOUT] = {"source-timeout", "The source did not answer in time"},
+	[TROUBLE_CUT_OFF] = {"cut-off", "The origin sent a page without its end"},
+	[TROUBLE_QUEUE_FULL] = {"queue-full", "Too many requests were waiting for the source"},
+	[TROUBLE_READ] = {"read", "A page could not be read"},
+	[TROUBLE_SLOW_READ] = {"slow-read", "A page's read passed disk-timeout"},
+	[TROUBLE_DAMAGE] = {"damage", "A page did not match its record"},
+	[TROUBLE_SKEW] = {"skew", "A page was dated after the tree's clock"},
+	[TROUBLE_STORE] = {"store", "A page could not be written or deleted"},
+	[TROUBLE_NO_ROOM] = {"no-room", "A page was not stored, because the tree is at its limit"},
+	[TROUBLE_LEDGER] = {"ledger", "The tree, its ledger or its stamp could not be read or "
+                                      "written"},
+	[TROUBLE_THEME] = {"theme", "The theme could not be read or parsed"},
+	[TROUBLE_CONTENT] = {"content", "A post could not be read or indexed"},
+	[TROUBLE_EDGE] = {"edge", "A call to the CDN failed"},
+	[TROUBLE_FLEET] = {"fleet", "Redis could not be reached"},
+	[TROUBLE_LOG] = {"log", "Lines of a log were lost"},
+};
+
+const int64_t render_bucket_ns[RENDER_BUCKETS] = {
+	MILLISECOND,       2 * MILLISECOND,  5 * MILLISECOND,   10 * MILLISECOND,
+	25 * MILLISECOND,  50 * MILLISECOND, 100 * MILLISECOND, 250 * MILLISECOND,
+	500 * MILLISECOND, SECOND,           5 * SECOND,        FOREVER,
+};
+
+void counters_trouble(struct counters *counters, enum trouble trouble, const char *format, ...)
+{
+	uint64_t count = ++counters->troubles[trouble];
+	int64_t now_ns = time_steady();
+	int64_t quiet_until_ns = counters->troubles_quiet_until_ns[trouble];
+	char message[1536];
+	va_list arguments;
+
+	if (now_ns < quiet_until_ns ||
+	    !atomic_compare_exchange_strong(&counters->troubles_quiet_until_ns[trouble],
+	                                    &quiet_until_ns, now_ns + QUIET_NS))
+		return;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+
+	uint64_t unlogged = count - 1 - atomic_exchange(&counters->troubles_logged[trouble], count);
+
+	if (unlogged > 0)
+		log_line("%s (and %" PRIu64 " more of this kind)", message, unlogged);
+	else
+		log_line("%s", message);
+}
+
+void counters_render(struct counters *counters, int64_t duration_ns)
+{
+	size_t bucket = 0;
+
+	while (duration_ns > render_bucket_ns[bucket])
+		bucket++;
+	counters->renders[bucket]++;
+	counters->render_total_ns += (uint64_t)duration_ns;
+}
+
+uint64_t counters_outcome(const struct counters *counters, size_t row, enum outcome outcome)
+{
+	uint64_t sum = 0;
+
+	for (size_t loop = 0; loop < THREADS_MAX; loop++)
+		sum += counters->loops[loop].by_route[row][outcome];
+	return sum;
+}

@@ -1,0 +1,335 @@
+/*
+ * A hash table from each scope to the instants at which it was purged. It keeps hashes, not names:
+ * a collision purges a page too many, never one too few.
+ */
+#include "core/purge/purges.h"
+
+#include <sodium.h>
+#include <xxhash.h>
+
+#include "core/base/cleanup.h"
+#include "core/key.h"
+
+struct mark {
+	int64_t instant_ns;
+	int64_t wall_ns;
+	uint64_t id;
+};
+
+/* In rising order of instant. */
+struct marks {
+	struct mark *items;
+	size_t count;
+};
+
+struct slot {
+	uint64_t hash; /* 0 if the slot is free */
+	struct marks hard;
+	struct marks soft;
+};
+
+/* The paths that a route had when it was purged. There are as many as the settings have had. */
+struct shape {
+	uint64_t hash;
+	char *prefix;
+	struct list except;
+};
+
+struct purges {
+	uint64_t seed;
+	struct slot all;
+	struct slot *slots;
+	size_t slot_count; /* 0 or a power of two */
+	size_t slots_used;
+	struct shape *shapes;
+	size_t shape_count;
+	struct marks in_force; /* one for each purge */
+	int64_t undone_cutoff_ns;
+};
+
+/* The index of the first mark that is later than the instant. */
+static size_t marks_after(const struct marks *marks, int64_t instant_ns)
+{
+	size_t low = 0;
+
+	for (size_t high = marks->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (marks->items[middle].instant_ns > instant_ns)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+static struct mark marks_last(const struct marks *marks)
+{
+	return marks->count ? marks->items[marks->count - 1] : (struct mark){0};
+}
+
+static void marks_add(struct marks *marks, struct mark mark)
+{
+	size_t index = marks_after(marks, mark.instant_ns);
+
+	if ((marks->count & (marks->count - 1)) == 0)
+		marks->items = memory_resize(marks->items, marks->count * 2, sizeof(mark));
+	memmove(&marks->items[index + 1], &marks->items[index],
+	        (marks->count - index) * sizeof(mark));
+	marks->items[index] = mark;
+	marks->count++;
+}
+
+/* The index just past the purge's mark, or 0. */
+static size_t marks_find(const struct marks *marks, uint64_t id)
+{
+	size_t past = marks->count;
+
+	while (past > 0 && marks->items[past - 1].id != id)
+		past--;
+	return past;
+}
+
+static void marks_remove(struct marks *marks, uint64_t id)
+{
+	size_t past = marks_find(marks, id);
+
+	if (past == 0)
+		return;
+	memmove(&marks->items[past - 1], &marks->items[past],
+	        (marks->count - past) * sizeof(struct mark));
+	marks->count--;
+}
+
+struct purges *purges_new(void)
+{
+	struct purges *purges = NEW(struct purges);
+
+	randombytes_buf(&purges->seed, sizeof(purges->seed));
+	return purges;
+}
+
+static void slot_free(struct slot *slot)
+{
+	free(slot->hard.items);
+	free(slot->soft.items);
+}
+
+void purges_free(struct purges **pointer)
+{
+	struct purges *purges = TAKE(*pointer);
+
+	if (!purges)
+		return;
+	for (size_t i = 0; i < purges->slot_count; i++)
+		slot_free(&purges->slots[i]);
+	for (size_t i = 0; i < purges->shape_count; i++) {
+		free(purges->shapes[i].prefix);
+		list_free(&purges->shapes[i].except);
+	}
+	slot_free(&purges->all);
+	free(purges->in_force.items);
+	free(purges->shapes);
+	free(purges->slots);
+	free(purges);
+}
+
+static uint64_t hash_of(const struct purges *purges, enum scope_kind kind, struct text name)
+{
+	return XXH3_64bits_withSeed(name.data, name.size, purges->seed + kind) | UINT64_C(1) << 63;
+}
+
+/* The hash's slot, or the free one where it would go. */
+static struct slot *slot_for(const struct purges *purges, uint64_t hash)
+{
+	size_t index = hash & (purges->slot_count - 1);
+
+	while (purges->slots[index].hash && purges->slots[index].hash != hash)
+		index = (index + 1) & (purges->slot_count - 1);
+	return &purges->slots[index];
+}
+
+static void slots_grow(struct purges *purges)
+{
+	AUTO(pointer_free) struct slot *old = purges->slots;
+	size_t old_count = purges->slot_count;
+
+	purges->slot_count = MAX(64, old_count * 2);
+	purges->slots = memory_zeroed(purges->slot_count, sizeof(*old));
+	for (size_t i = 0; i < old_count; i++)
+		if (old[i].hash)
+			*slot_for(purges, old[i].hash) = old[i];
+}
+
+static uint64_t shape_add(struct purges *purges, const struct scope *scope)
+{
+	AUTO(list_free) struct list paths = {0};
+
+	list_add(&paths, text_of(scope->route_prefix));
+	list_add_all(&paths, &scope->route_except);
+
+	struct shape shape = {.hash = hash_of(purges, SCOPE_ROUTE, buffer_view(&paths.packed))};
+
+	for (size_t i = 0; i < purges->shape_count; i++)
+		if (purges->shapes[i].hash == shape.hash)
+			return shape.hash;
+
+	shape.prefix = string_copy(scope->route_prefix);
+	list_add_all(&shape.except, &scope->route_except);
+	purges->shapes = memory_resize(purges->shapes, purges->shape_count + 1, sizeof(shape));
+	purges->shapes[purges->shape_count++] = shape;
+	return shape.hash;
+}
+
+/* URLs are compared decoded, so that "/a+b" reaches a page that a client asked for as "/a%2Bb". */
+static uint64_t scope_hash(struct purges *purges, const struct scope *scope)
+{
+	AUTO(buffer_free) struct buffer decoded = {0};
+
+	if (scope->kind == SCOPE_ROUTE)
+		return shape_add(purges, scope);
+	if (scope->kind == SCOPE_TAG)
+		return hash_of(purges, SCOPE_TAG, text_of(scope->value));
+
+	if (scope->kind == SCOPE_URL || strcmp(scope->value, "/") != 0)
+		key_decode(text_of(scope->value), true, &decoded);
+	return hash_of(purges, scope->kind, buffer_view(&decoded));
+}
+
+static struct slot *slot_claim(struct purges *purges, const struct scope *scope)
+{
+	if (scope->kind == SCOPE_ALL)
+		return &purges->all;
+	if (purges->slots_used * 4 >= purges->slot_count * 3)
+		slots_grow(purges);
+
+	uint64_t hash = scope_hash(purges, scope);
+	struct slot *slot = slot_for(purges, hash);
+
+	purges->slots_used += slot->hash == 0;
+	slot->hash = hash;
+	return slot;
+}
+
+static void marks_apply(struct marks *marks, const struct entry *entry)
+{
+	if (entry->kind == ENTRY_UNDO)
+		marks_remove(marks, entry->undoes);
+	else
+		marks_add(marks, (struct mark){entry->instant_ns, entry->wall_ns, entry->id});
+}
+
+void purges_apply(struct purges *purges, const struct entry *entry)
+{
+	if (entry->kind == ENTRY_FOLD) {
+		marks_add(&purges->all.hard, (struct mark){.instant_ns = entry->instant_ns});
+		return;
+	}
+	if (entry->kind == ENTRY_UNDO && entry_moves_cutoff(entry))
+		purges->undone_cutoff_ns = entry->instant_ns;
+
+	marks_apply(&purges->in_force, entry);
+	for (size_t i = 0; i < entry->scopes.count; i++) {
+		struct slot *slot = slot_claim(purges, &entry->scopes.items[i]);
+
+		marks_apply(entry->soft ? &slot->soft : &slot->hard, entry);
+	}
+}
+
+struct search {
+	const struct purges *purges;
+	int64_t instant_ns;
+	struct cover cover;
+};
+
+static void search_slot(struct search *search, const struct slot *slot)
+{
+	struct cover *cover = &search->cover;
+	struct mark hard = marks_last(&slot->hard);
+	size_t first = marks_after(&slot->soft, search->instant_ns);
+
+	if (hard.instant_ns > cover->hard_ns) {
+		cover->hard_ns = hard.instant_ns;
+		cover->hard_id = hard.id;
+	}
+	if (first == slot->soft.count)
+		return;
+
+	const struct mark *soft = &slot->soft.items[first];
+
+	if (cover->soft_ns == 0 || soft->instant_ns < cover->soft_ns) {
+		cover->soft_ns = soft->instant_ns;
+		cover->soft_wall_ns = soft->wall_ns;
+		cover->soft_id = soft->id;
+	}
+}
+
+static void search_name(struct search *search, enum scope_kind kind, struct text name)
+{
+	search_slot(search, slot_for(search->purges, hash_of(search->purges, kind, name)));
+}
+
+static bool shape_covers(const struct shape *shape, const char *key)
+{
+	LIST_EACH(prefix, &shape->except)
+		if (key_has_prefix(key, prefix))
+			return false;
+	return key_has_prefix(key, shape->prefix);
+}
+
+static void search_key(struct search *search, const char *key)
+{
+	AUTO(buffer_free) struct buffer decoded = {0};
+	const struct purges *purges = search->purges;
+	struct text path = key_path(key);
+
+	key_decode(path, true, &decoded);
+	search_name(search, SCOPE_URL, buffer_view(&decoded));
+	for (size_t size = 0; size <= decoded.size; size++)
+		if (size == decoded.size || decoded.data[size] == '/')
+			search_name(search, SCOPE_PREFIX, (struct text){decoded.data, size});
+
+	if (key[path.size] == '?') {
+		key_decode(text_of(key + path.size), true, &decoded);
+		search_name(search, SCOPE_URL, buffer_view(&decoded));
+	}
+
+	for (size_t i = 0; i < purges->shape_count; i++)
+		if (shape_covers(&purges->shapes[i], key))
+			search_slot(search, slot_for(purges, purges->shapes[i].hash));
+}
+
+struct cover purges_cover(const struct purges *purges, const struct subject *subject)
+{
+	struct search search = {.purges = purges, .instant_ns = subject->instant_ns};
+
+	search_slot(&search, &purges->all);
+	if (purges->slots_used == 0)
+		return search.cover;
+
+	LIST_EACH(key, subject->keys)
+		search_key(&search, key);
+	LIST_EACH(tag, subject->tags)
+		search_name(&search, SCOPE_TAG, text_of(tag));
+	if (subject->route_tags)
+		LIST_EACH(tag, subject->route_tags)
+			search_name(&search, SCOPE_TAG, text_of(tag));
+	return search.cover;
+}
+
+bool purges_in_force(const struct purges *purges, uint64_t id)
+{
+	return marks_find(&purges->in_force, id) > 0;
+}
+
+struct purges_summary purges_summarise(const struct purges *purges)
+{
+	int64_t cutoff_ns = marks_last(&purges->all.hard).instant_ns;
+
+	return (struct purges_summary){
+		.in_force = purges->in_force.count,
+		.cutoff_ns = cutoff_ns,
+		.latest_ns = MAX(cutoff_ns, marks_last(&purges->in_force).instant_ns),
+		.undone_cutoff_ns = purges->undone_cutoff_ns,
+	};
+}

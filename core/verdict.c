@@ -1,0 +1,59 @@
+/* The verdict on a page. */
+#include "core/verdict.h"
+
+#include "core/base/timing.h"
+
+static bool within(int64_t wall_ns, int64_t start_ns, int64_t window_ns)
+{
+	return window_ns > 0 && wall_ns < time_add(start_ns, window_ns);
+}
+
+struct judgement verdict_reach(const struct evidence *evidence, int64_t wall_ns)
+{
+	const struct cover *cover = &evidence->cover;
+	const struct lifetimes *lifetimes = &evidence->lifetimes;
+
+	if (evidence->exempt)
+		return (struct judgement){VERDICT_FRESH, true, 0, FOREVER};
+
+	struct judgement judgement = {.expires_ns = time_add(evidence->born_ns, lifetimes->ttl_ns)};
+
+	/* A skewed page's instant proves nothing, so any hard purge may be later than its render.
+	 */
+	if (cover->hard_ns > (evidence->skewed ? 0 : evidence->instant_ns)) {
+		judgement.verdict = VERDICT_PURGED;
+		judgement.purge_id = cover->hard_id;
+		return judgement;
+	}
+
+	bool old = evidence->skewed || !within(wall_ns, evidence->born_ns, lifetimes->ttl_ns);
+
+	if (cover->soft_ns > evidence->instant_ns) {
+		old = true;
+		judgement.purge_id = cover->soft_id;
+		judgement.expires_ns = MIN(judgement.expires_ns, cover->soft_wall_ns);
+	}
+
+	if (!old)
+		judgement.verdict = VERDICT_FRESH;
+	else if (within(wall_ns, judgement.expires_ns, lifetimes->while_revalidate_ns))
+		judgement.verdict = VERDICT_STALE;
+	else
+		judgement.verdict = VERDICT_EXPIRED;
+
+	judgement.usable_on_error = judgement.verdict != VERDICT_EXPIRED ||
+	                            within(wall_ns, judgement.expires_ns, lifetimes->if_error_ns);
+	return judgement;
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+	static const char *const names[VERDICT_COUNT] = {
+		[VERDICT_FRESH] = "fresh",     [VERDICT_STALE] = "stale",
+		[VERDICT_EXPIRED] = "expired", [VERDICT_PURGED] = "purged",
+		[VERDICT_MISSING] = "missing", [VERDICT_DAMAGED] = "damaged",
+		[VERDICT_BYPASS] = "bypass",
+	};
+
+	return names[verdict];
+}
