@@ -44,6 +44,9 @@ void page_release(struct page **page);
 /* The most wanted encoding, up to `accepted`, whose body is loaded. */
 enum encoding page_encoding(const struct page *page, enum encoding accepted);
 
+/* Takes the buffer's bytes as the body in that encoding. The page is not shared yet. */
+void page_set_body(struct page *page, enum encoding encoding, struct buffer *bytes);
+
 /* Adds the plain body, from memory or from its file. It must be loaded. */
 bool page_read_body(const struct page *page, struct buffer *body, struct error *error);
 
@@ -53,3 +56,6 @@ struct judgement page_judge(const struct view *view, const struct page *page);
 
 /* The page as an index of purges sees it. It borrows from both arguments. */
 struct subject page_subject(const struct settings *settings, const struct page *page);
+
+/* The name of the variant that these request headers choose, given the response's Vary; or NULL. */
+char *variant_choose(const struct fields *response, const struct fields *request);

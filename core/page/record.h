@@ -3,19 +3,15 @@
 
 #include "core/http/caching.h"
 #include "core/http/media.h"
+#include "core/page/digest.h"
 
 #define RECORD_HEAD_MAX_BYTES (512 * KIB)
 
 /* The status of a record that only lists a key's variants. Its body is their names. */
 #define STATUS_VARIANTS 0
 
-/* XXH3-128, most significant byte first. */
-struct digest {
-	unsigned char bytes[16];
-};
-
-struct digest digest_of(struct text bytes);
-bool digest_equal(const struct digest *a, const struct digest *b);
+/* The status of a record that only hides a file which vpcache may not delete. */
+#define STATUS_RETIRED 1
 
 struct extent {
 	uint64_t size_bytes; /* of a compressed body: 0 if there is none */

@@ -1,0 +1,136 @@
+/* A page in memory, and the facts about it that a verdict needs. */
+#include "core/page/page.h"
+
+#include "core/base/cleanup.h"
+#include "core/base/timing.h"
+#include "core/page/place.h"
+
+struct page *page_new(void)
+{
+	struct page *page = NEW(struct page);
+
+	page->references = 1;
+	page->record.freshness = (struct freshness){UNSAID, 0, UNSAID, UNSAID};
+	for (size_t i = 0; i < ENCODING_COUNT; i++)
+		page->bodies[i].fd = -1;
+	return page;
+}
+
+struct page *page_hold(struct page *page)
+{
+	page->references++;
+	return page;
+}
+
+void page_release(struct page **pointer)
+{
+	struct page *page = TAKE(*pointer);
+
+	if (!page || --page->references > 0)
+		return;
+	for (size_t i = 0; i < ENCODING_COUNT; i++) {
+		free(page->bodies[i].data);
+		fd_close(&page->bodies[i].fd);
+	}
+	record_free(&page->record);
+	list_free(&page->keys);
+	free(page);
+}
+
+enum encoding page_encoding(const struct page *page, enum encoding accepted)
+{
+	const struct body *body = &page->bodies[accepted];
+
+	/* Not the next best: a client that takes brotli need not take gzip. */
+	return body->data || body->fd >= 0 ? accepted : ENCODING_IDENTITY;
+}
+
+void page_set_body(struct page *page, enum encoding encoding, struct buffer *bytes)
+{
+	size_t size = bytes->size;
+
+	page->record.extents[encoding] = (struct extent){size, digest_of(buffer_view(bytes))};
+	page->bodies[encoding].data = memory_resize(buffer_take(bytes), size + 1, 1);
+}
+
+bool page_read_body(const struct page *page, struct buffer *bytes, struct error *error)
+{
+	const struct body *body = &page->bodies[ENCODING_IDENTITY];
+	size_t size = (size_t)page->record.extents[ENCODING_IDENTITY].size_bytes;
+
+	if (body->data) {
+		buffer_add(bytes, (struct text){body->data, size});
+		return true;
+	}
+	if (!file_read_at(body->fd, buffer_reserve(bytes, size), size, body->offset))
+		return error_set(error, errno, "cannot read %s", page->record.path);
+	buffer_resize(bytes, bytes->size + size);
+	return true;
+}
+
+static struct subject subject_of(const struct page *page, const struct route *route)
+{
+	return (struct subject){
+		.keys = &page->keys,
+		.tags = &page->record.tags,
+		.route_tags = route ? &route->tags : NULL,
+		.instant_ns = page->record.instant_ns,
+	};
+}
+
+struct subject page_subject(const struct settings *settings, const struct page *page)
+{
+	return subject_of(page, settings_route(settings, page->record.key));
+}
+
+static int64_t said_or(int64_t said_ns, int64_t setting_ns)
+{
+	return said_ns == UNSAID ? setting_ns : said_ns;
+}
+
+struct evidence page_evidence(const struct view *view, const struct page *page)
+{
+	const struct settings *settings = view->settings;
+	const struct record *record = &page->record;
+	const struct freshness *said = &record->freshness;
+	const struct route *route = settings_route(settings, record->key);
+	const struct lifetimes *set = route ? &route->lifetimes : &settings->lifetimes;
+	struct subject subject = subject_of(page, route);
+
+	return (struct evidence){
+		.exempt = page->kind == PAGE_ASSET || settings->source == SOURCE_NONE,
+		.skewed = page->skewed,
+		.instant_ns = record->instant_ns,
+		.born_ns = record->rendered_ns - said->age_ns,
+		.lifetimes.ttl_ns = said_or(said->lifetime_ns, set->ttl_ns),
+		.lifetimes.while_revalidate_ns =
+			said_or(said->while_revalidate_ns, set->while_revalidate_ns),
+		.lifetimes.if_error_ns = said_or(said->if_error_ns, set->if_error_ns),
+		.cover = tree_cover(view->tree, &subject),
+	};
+}
+
+struct judgement page_judge(const struct view *view, const struct page *page)
+{
+	struct evidence evidence = page_evidence(view, page);
+
+	return verdict_reach(&evidence, time_wall());
+}
+
+char *variant_choose(const struct fields *response, const struct fields *request)
+{
+	AUTO(list_free) struct list names = {0};
+	AUTO(buffer_free) struct buffer line = {0};
+	struct buffer variant = {0};
+
+	caching_vary(response, &names);
+	if (list_empty(&names))
+		return NULL;
+
+	/* A digest, so that no visitor's headers reach the disk. */
+	list_join(&names, ",", &line);
+	buffer_add_byte(&line, '\n');
+	caching_variant(&names, request, &line);
+	place_name(buffer_view(&line), &variant);
+	return buffer_take(&variant);
+}

@@ -1,0 +1,276 @@
+/* Chooses a page's place, and keeps one page to a key: the latest. */
+#include "core/page/store.h"
+
+#include <fcntl.h>
+
+#include "core/base/cleanup.h"
+#include "core/base/timing.h"
+#include "core/page/beneath.h"
+#include "core/page/find.h"
+#include "core/page/place.h"
+#include "core/page/shelf.h"
+
+/* A key's two places, and the records that are there now. */
+struct places {
+	struct buffer visible; /* empty if the key has none */
+	struct buffer hidden;
+	struct page *at_visible; /* it may be another key's */
+	struct page *at_hidden;
+	struct page *own_visible; /* borrowed: at_visible, if it is this key's */
+};
+
+static void places_free(struct places *places)
+{
+	buffer_free(&places->visible);
+	buffer_free(&places->hidden);
+	page_release(&places->at_visible);
+	page_release(&places->at_hidden);
+}
+
+static struct places places_survey(const struct tree *tree, const char *key, const char *variant)
+{
+	struct places places = {0};
+
+	if (!variant && place_visible(key, &places.visible))
+		places.at_visible = shelf_peek(tree, places.visible.data);
+	else
+		buffer_resize(&places.visible, 0);
+	if (places.at_visible && strcmp(places.at_visible->record.key, key) == 0)
+		places.own_visible = places.at_visible;
+
+	place_hidden(key, variant, &places.hidden);
+	places.at_hidden = shelf_peek(tree, places.hidden.data);
+	return places;
+}
+
+/* A page dated after the clock proves nothing by its date, and must not stay for ever. */
+static bool is_later(const struct tree *tree, const struct page *page, int64_t instant_ns)
+{
+	return page && page->record.instant_ns > instant_ns &&
+	       page->record.instant_ns <= board_now(tree->board);
+}
+
+static bool places_have_later(const struct tree *tree, const struct places *places,
+                              int64_t instant_ns)
+{
+	return is_later(tree, places->own_visible, instant_ns) ||
+	       is_later(tree, places->at_hidden, instant_ns);
+}
+
+/* Whether a static host would send this page as it should be sent, were it at that place. */
+static bool is_plain(const struct page *page, const struct buffer *file)
+{
+	return page->record.status == 200 && file->size > 0 &&
+	       media_is_html(fields_get(&page->record.headers, "Content-Type")) ==
+	               media_is_html(media_type_of(buffer_view(file)));
+}
+
+/* The place is free, or this key's, or holds a generator's page, which a render replaces. */
+static bool visible_available(const struct tree *tree, const struct places *places)
+{
+	const char *name;
+	AUTO(fd_close)
+	int parent_fd = beneath_parent(tree->root_fd, places->visible.data, true, &name);
+	struct stat status;
+
+	if (parent_fd < 0)
+		return false;
+	if (fstatat(parent_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT;
+	return S_ISREG(status.st_mode) && (!places->at_visible || places->own_visible);
+}
+
+/* Two versions never share a Last-Modified, or If-Modified-Since would take one for the other. */
+static int64_t modification_time(const struct page *page, const struct page *old)
+{
+	int64_t second_ns = time_wall() / SECOND * SECOND;
+
+	if (!old)
+		return second_ns;
+	if (digest_equal(&page->record.extents[ENCODING_IDENTITY].digest,
+	                 &old->record.extents[ENCODING_IDENTITY].digest))
+		return old->record.modified_ns;
+	return old->record.modified_ns < second_ns ? second_ns : second_ns + SECOND;
+}
+
+static void variants_read(const struct view *view, const char *key, struct list *variants)
+{
+	AUTO(page_release) struct page *page = NULL;
+	struct lookup lookup = {.key = key};
+	struct error unreadable;
+
+	if (page_find(view, &lookup, &page, &unreadable) == FOUND_PAGE &&
+	    page->record.status == STATUS_VARIANTS)
+		page_read_body(page, &variants->packed, &unreadable);
+}
+
+static bool variant_take(struct tree *tree, const char *key, const char *variant,
+                         struct error *error)
+{
+	AUTO(places_free) struct places places = places_survey(tree, key, variant);
+	bool removed;
+
+	return !places.at_hidden || shelf_take(tree, places.at_hidden, &removed, error);
+}
+
+/* If the page lists variants, they go with it. */
+static bool variants_take(const struct view *view, const struct page *page, struct error *error)
+{
+	AUTO(list_free) struct list variants = {0};
+
+	if (page && page->record.status == STATUS_VARIANTS)
+		variants_read(view, page->record.key, &variants);
+	LIST_EACH(variant, &variants)
+		if (!variant_take(view->tree, page->record.key, variant, error))
+			return false;
+	return true;
+}
+
+static bool publish_one(const struct view *view, struct page *page, struct draft *body,
+                        bool *stored, struct error *error)
+{
+	struct tree *tree = view->tree;
+	struct record *record = &page->record;
+	AUTO(places_free) struct places places = places_survey(tree, record->key, record->variant);
+	bool removed;
+
+	*stored = false;
+	if (places_have_later(tree, &places, record->instant_ns))
+		return true;
+	if (record->status != STATUS_VARIANTS && !variants_take(view, places.at_hidden, error))
+		return false;
+
+	bool visible = is_plain(page, &places.visible) && visible_available(tree, &places);
+	const struct page *replaced = visible ? places.at_visible : places.at_hidden;
+	const struct page *elsewhere = visible ? places.at_hidden : places.own_visible;
+
+	record->modified_ns =
+		modification_time(page, places.own_visible ? places.own_visible : places.at_hidden);
+	record->path = string_copy(visible ? places.visible.data : places.hidden.data);
+
+	/* The other copy goes first: a crash between the two leaves no page, not the old one. */
+	if ((elsewhere && !shelf_take(tree, elsewhere, &removed, error)) ||
+	    !shelf_put(tree, page, body, replaced, error))
+		return false;
+	tree->changes++;
+	*stored = true;
+	return true;
+}
+
+/* Publishes a page that is never sent, and only tells find.c what to do with its key. */
+static bool publish_note(const struct view *view, struct page *note, struct buffer *bytes,
+                         bool *stored, struct error *error)
+{
+	AUTO(draft_drop) struct draft body = {0};
+
+	note->record.rendered_ns = time_wall();
+	page_set_body(note, ENCODING_IDENTITY, bytes);
+	return draft_body(view->tree, note, &body, error) &&
+	       publish_one(view, note, &body, stored, error);
+}
+
+/* Enters a variant in its key's list, and drops the oldest if the list is full. */
+static bool variant_enter(const struct view *view, const struct record *variant, bool *stored,
+                          struct error *error)
+{
+	AUTO(places_free) struct places places = places_survey(view->tree, variant->key, NULL);
+	AUTO(page_release) struct page *list = page_new();
+	AUTO(list_free) struct list before = {0};
+	AUTO(list_free) struct list after = {0};
+	AUTO(buffer_free) struct buffer vary = {0};
+
+	variants_read(view, variant->key, &before);
+
+	bool full = list_count(&before) >= VARIANTS_MAX &&
+	            !list_has(&before, text_of(variant->variant));
+	const char *oldest = full ? list_next(&before, NULL) : NULL;
+
+	if (oldest && !variant_take(view->tree, variant->key, oldest, error))
+		return false;
+	LIST_EACH(name, &before)
+		if (name != oldest && strcmp(name, variant->variant) != 0)
+			list_add(&after, text_of(name));
+	list_add(&after, text_of(variant->variant));
+
+	list->record.key = string_copy(variant->key);
+	list->record.status = STATUS_VARIANTS;
+	list->record.instant_ns = variant->instant_ns;
+	if (!list_empty(&before) && is_later(view->tree, places.at_hidden, variant->instant_ns))
+		list->record.instant_ns = places.at_hidden->record.instant_ns;
+	fields_join(&variant->headers, "Vary", &vary);
+	fields_add(&list->record.headers, TEXT("Vary"), buffer_view(&vary));
+	return publish_note(view, list, &after.packed, stored, error);
+}
+
+static bool require_writable(const struct tree *tree, struct error *error)
+{
+	return tree->writable || error_set(error, EROFS, "cannot write to the tree %s", tree->path);
+}
+
+bool store_publish(const struct view *view, struct page *page, bool *stored, struct error *error)
+{
+	AUTO(draft_drop) struct draft body = {0};
+
+	*stored = false;
+	if (!require_writable(view->tree, error) || !draft_body(view->tree, page, &body, error))
+		return false;
+	board_note_page(view->tree->board, page->record.key, &page->record.tags);
+
+	AUTO(shelf_leave) __attribute__((unused)) struct tree *tree = shelf_enter(view->tree);
+	bool listed = true;
+
+	if (page->record.variant && !variant_enter(view, &page->record, &listed, error))
+		return false;
+	return !listed || publish_one(view, page, &body, stored, error);
+}
+
+/* A generator's file can't be deleted, so a later record hides it. */
+static bool hide_placed(const struct view *view, const char *key, int64_t instant_ns,
+                        struct error *error)
+{
+	AUTO(page_release) struct page *found = NULL;
+	AUTO(page_release) struct page *note = page_new();
+	AUTO(buffer_free) struct buffer nothing = {0};
+	struct lookup lookup = {.key = key, .depth = DEPTH_RECORD};
+	bool stored;
+
+	if (page_find(view, &lookup, &found, error) != FOUND_PAGE || found->kind != PAGE_PLACED)
+		return true;
+
+	note->record.key = string_copy(key);
+	note->record.status = STATUS_RETIRED;
+	note->record.instant_ns = instant_ns;
+	return publish_note(view, note, &nothing, &stored, error);
+}
+
+bool store_retire(const struct view *view, const char *key, int64_t instant_ns, struct error *error)
+{
+	if (!require_writable(view->tree, error))
+		return false;
+
+	AUTO(shelf_leave) struct tree *tree = shelf_enter(view->tree);
+	AUTO(places_free) struct places places = places_survey(tree, key, NULL);
+	bool removed;
+
+	if (places_have_later(tree, &places, instant_ns))
+		return true;
+	return variants_take(view, places.at_hidden, error) &&
+	       (!places.own_visible || shelf_take(tree, places.own_visible, &removed, error)) &&
+	       (!places.at_hidden || shelf_take(tree, places.at_hidden, &removed, error)) &&
+	       hide_placed(view, key, instant_ns, error);
+}
+
+bool store_remove(const struct view *view, const struct page *page, bool *removed,
+                  struct error *error)
+{
+	*removed = false;
+	if (!require_writable(view->tree, error))
+		return false;
+
+	AUTO(shelf_leave) struct tree *tree = shelf_enter(view->tree);
+	AUTO(page_release) struct page *current = shelf_peek(tree, page->record.path);
+
+	if (!current || current->record.instant_ns != page->record.instant_ns)
+		return true;
+	return variants_take(view, current, error) && shelf_take(tree, current, removed, error);
+}
