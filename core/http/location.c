@@ -10,15 +10,7 @@
 /* Stands for a site whose address is not known (RFC 2606). */
 #define NAMELESS_SITE "http://site.invalid"
 
-/* The parts of an http or https URL, as they are written. The host is empty for anything else. */
-struct place {
-	bool secure;
-	struct text host;
-	struct text port; /* the scheme's, if it names none */
-	struct text rest;
-};
-
-static struct place place_of(const char *url)
+struct place place_of(const char *url)
 {
 	struct place place = {.secure = text_starts_nocase(text_of(url), "https://")};
 
@@ -31,6 +23,7 @@ static struct place place_of(const char *url)
 
 	if (!colon || rest[-1] == ']')
 		colon = rest;
+	place.authority = (struct text){host, (size_t)(rest - host)};
 	place.host = (struct text){host, (size_t)(colon - host)};
 	place.port = colon + 1 < rest ? (struct text){colon + 1, (size_t)(rest - colon - 1)}
 	                              : text_of(place.secure ? "443" : "80");

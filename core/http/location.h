@@ -3,6 +3,18 @@
 
 #include "core/base/buffer.h"
 
+/* The parts of an http or https URL, as they are written. The host is empty for anything else. */
+struct place {
+	bool secure;
+	struct text authority;
+	struct text host;
+	struct text port; /* the scheme's, if it names none */
+	struct text rest; /* up to the end of the string */
+};
+
+/* Borrows from the URL, which may be NULL. */
+struct place place_of(const char *url);
+
 /*
  * Resolves a reference against the page `key` of the site `url`, and adds its path and query if it
  * stays on that host, whatever the scheme and port. With no `url`, only a relative one stays.

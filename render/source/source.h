@@ -37,6 +37,12 @@ struct sink {
 	int cancel_fd;
 };
 
+/* For a source: how long it may wait, rounded up, so that 0 means the deadline has passed. */
+int sink_time_left_ms(const struct sink *sink);
+
+/* For a source: bytes have passed. */
+void sink_note_progress(struct sink *sink);
+
 struct source;
 
 /* False stops the listing. */

@@ -1,0 +1,336 @@
+/* Visits the source as a first visitor would, and puts what happens into words. */
+#include "render/source/probe.h"
+
+#include <assert.h>
+
+#include "core/base/cleanup.h"
+#include "core/http/caching.h"
+#include "core/http/location.h"
+#include "render/source/fetch.h"
+
+#define REDIRECTS_MAX 5
+
+struct prober {
+	struct settings *settings;
+	struct source *source;
+	struct probe *probe;
+	const char *subject; /* "the origin" or "the command" */
+	char *sitemap_url;   /* as robots.txt names it */
+};
+
+enum visit_end {
+	VISIT_ANSWERED,
+	VISIT_FAILED,
+	VISIT_LOOPS,
+	VISIT_LEAVES, /* for another host */
+};
+
+/* A request, and those that its redirects led to. The target and the answer are the last. */
+struct visit {
+	enum visit_end end;
+	struct buffer target;
+	struct fetched answer;
+	int64_t took_ns;
+	struct error error;
+};
+
+static void visit_free(struct visit *visit)
+{
+	buffer_free(&visit->target);
+	fetched_free(&visit->answer);
+}
+
+static const char *redirect_of(const struct visit *visit)
+{
+	return visit->answer.status / 100 == 3 ? fields_get(&visit->answer.headers, "Location")
+	                                       : NULL;
+}
+
+static enum visit_end follow(const struct prober *prober, const struct view *view,
+                             struct visit *visit)
+{
+	for (int hop = 0;; hop++) {
+		const char *target = buffer_string(&visit->target);
+		int64_t began_ns = time_steady();
+		struct buffer next = {0};
+
+		fetched_free(&visit->answer);
+		if (!source_fetch(prober->source, view, target, view->settings->max_page_bytes, -1,
+		                  &visit->answer, &visit->error))
+			return VISIT_FAILED;
+		visit->took_ns = time_steady() - began_ns;
+
+		if (!redirect_of(visit))
+			return VISIT_ANSWERED;
+		if (hop == REDIRECTS_MAX)
+			return VISIT_LOOPS;
+		if (!location_on_site(view->settings->url, target, redirect_of(visit), &next))
+			return VISIT_LEAVES;
+		buffer_free(&visit->target);
+		visit->target = next;
+	}
+}
+
+/* Visits as if the `url` setting were `url`. */
+static struct visit visit_as(const struct prober *prober, char *url, const char *target)
+{
+	struct settings settings = *prober->settings;
+	const struct view view = {.settings = &settings};
+	struct visit visit = {0};
+
+	settings.url = url;
+	buffer_add_string(&visit.target, target);
+	visit.end = follow(prober, &view, &visit);
+	return visit;
+}
+
+static char *printable(char *string)
+{
+	AUTO(pointer_free) char *raw = string;
+	struct buffer shown = {0};
+
+	buffer_add_printable(&shown, text_of(raw));
+	return raw ? buffer_take(&shown) : NULL;
+}
+
+/* Takes both strings. */
+static void find(const struct prober *prober, enum finding_level level, char *message, char *advice)
+{
+	struct probe *probe = prober->probe;
+
+	assert(probe->count < FINDINGS_MAX);
+	probe->findings[probe->count++] =
+		(struct finding){level, printable(message), printable(advice)};
+}
+
+/* The scheme and authority of a URL, or NULL if it has none. */
+static char *site_of(const char *url)
+{
+	struct place place = place_of(url);
+
+	return place.host.size > 0 ? text_copy((struct text){url, (size_t)(place.rest.data - url)})
+	                           : NULL;
+}
+
+static void read_robots(struct prober *prober)
+{
+	AUTO(visit_free)
+	struct visit robots = visit_as(prober, prober->settings->url, "/robots.txt");
+	struct text lines = text_skip_bom(buffer_view(&robots.answer.body));
+
+	while (robots.answer.status == 200 && lines.size > 0 && !prober->sitemap_url) {
+		struct text line = text_cut(&lines, '\n');
+
+		if (text_is_nocase(text_trim(text_cut(&line, ':')), "Sitemap"))
+			prober->sitemap_url = text_copy(text_trim(line));
+	}
+}
+
+static bool cures(const struct prober *prober, char *url)
+{
+	AUTO(visit_free) struct visit home = visit_as(prober, url, "/");
+
+	return home.end == VISIT_ANSWERED && home.answer.status < 400;
+}
+
+/* An application gives away the address that it believes in by its redirects and its links. */
+static char *find_better_url(const struct prober *prober, const struct visit *home)
+{
+	const char *hints[] = {prober->sitemap_url, redirect_of(home)};
+
+	for (size_t i = 0; i < COUNT_OF(hints); i++) {
+		AUTO(pointer_free) char *url = site_of(hints[i]);
+
+		if (url && cures(prober, url))
+			return TAKE(url);
+	}
+	return NULL;
+}
+
+static void judge_redirect(const struct prober *prober, const struct visit *home)
+{
+	bool loops = home->end == VISIT_LOOPS;
+	char *message = string_format("%s redirects / %sto %s", prober->subject,
+	                              loops ? "in a loop, " : "", redirect_of(home));
+	char *better_url = prober->probe->better_url = find_better_url(prober, home);
+
+	if (better_url)
+		find(prober, FINDING_FAILURE, message,
+		     string_format(
+			     "set url to %s, for which it answers; or, if visitors use another "
+			     "address, give the application that one",
+			     better_url));
+	else if (loops)
+		find(prober, FINDING_FAILURE, message,
+		     string_copy("set url and the application's own site address to the same "
+		                 "value; for "
+		                 "https, the application must believe X-Forwarded-Proto"));
+	else
+		find(prober, FINDING_WARNING, message,
+		     string_copy("if that is this site, set url to its scheme and host"));
+}
+
+static char *advise_on_refusal(const struct fields *headers)
+{
+	struct text cookie = text_of(fields_get(headers, "Set-Cookie"));
+	struct text name = text_cut(&cookie, '=');
+	const char *control = fields_get(headers, "Cache-Control");
+
+	if (name.size > 0)
+		return string_format(
+			"have the application set the cookie %.*s only for visitors who log "
+			"in or post a form",
+			TEXT_ARGS(name));
+	if (control)
+		return string_format(
+			"it sends \"Cache-Control: %s\"; have public pages send none, or "
+			"\"CDN-Cache-Control: max-age=3600\" beside it",
+			control);
+	return string_copy("change that in the application, or every visit will reach it");
+}
+
+static void judge_storing(const struct prober *prober, const struct visit *home)
+{
+	int64_t now_ns = time_wall();
+	const struct exchange exchange = {
+		.key = buffer_string(&home->target),
+		.url = prober->settings->url,
+		.status = home->answer.status,
+		.headers = &home->answer.headers,
+		.asked_ns = now_ns,
+		.answered_ns = now_ns,
+	};
+	const char *refusal = caching_refusal(&exchange);
+	int64_t lifetime_ns = caching_freshness(&exchange).lifetime_ns;
+
+	if (refusal)
+		find(prober, FINDING_WARNING,
+		     string_format("%s cannot be cached, because %s", exchange.key, refusal),
+		     advise_on_refusal(exchange.headers));
+	else if (lifetime_ns == 0)
+		find(prober, FINDING_WARNING,
+		     string_format("%s is never fresh, so each visit asks %s again", exchange.key,
+		                   prober->subject),
+		     advise_on_refusal(exchange.headers));
+	else
+		find(prober, FINDING_GOOD,
+		     string_format("%s can be cached (fresh: %s, %s)", exchange.key,
+		                   duration_spell(lifetime_ns == UNSAID
+		                                          ? prober->settings->lifetimes.ttl_ns
+		                                          : lifetime_ns)
+		                           .text,
+		                   lifetime_ns == UNSAID ? "by the ttl setting" : "by its headers"),
+		     NULL);
+}
+
+static void judge_answer(const struct prober *prober, const struct visit *home)
+{
+	unsigned status = home->answer.status;
+	char *message = string_format("%s answers %s with %u (%s in %s)", prober->subject,
+	                              buffer_string(&home->target), status,
+	                              size_spell(home->answer.body.size).text,
+	                              duration_spell(home->took_ns).text);
+
+	if (caching_is_failure(status)) {
+		find(prober, FINDING_FAILURE, message,
+		     string_copy("look in the application's own log"));
+	} else if (status >= 400) {
+		find(prober, FINDING_WARNING, message,
+		     string_copy("if there should be a page there, check that url names a host "
+		                 "that the "
+		                 "application accepts"));
+	} else {
+		find(prober, FINDING_GOOD, message, NULL);
+		judge_storing(prober, home);
+	}
+}
+
+static void judge_sitemap(const struct prober *prober)
+{
+	char *url = prober->settings->url;
+	AUTO(pointer_free) char *named_site = site_of(prober->sitemap_url);
+	struct text path = named_site ? place_of(prober->sitemap_url).rest : TEXT("");
+	AUTO(visit_free)
+	struct visit sitemap =
+		visit_as(prober, url, text_starts(path, "/") ? path.data : "/sitemap.xml");
+
+	if (named_site && !text_is_nocase(text_of(url), named_site))
+		find(prober, FINDING_WARNING,
+		     string_format("the origin's robots.txt gives the site's address as %s",
+		                   named_site),
+		     string_copy("set url and the application's own site address to the one that "
+		                 "visitors use, or its links will lead elsewhere"));
+
+	if (sitemap.end == VISIT_ANSWERED && sitemap.answer.status == 200) {
+		prober->probe->sitemap = buffer_take(&sitemap.target);
+		find(prober, FINDING_GOOD,
+		     string_format("the sitemap is %s", prober->probe->sitemap), NULL);
+	} else {
+		find(prober, FINDING_GOOD,
+		     string_copy(
+			     "there is no sitemap, so warm knows only the pages already visited"),
+		     NULL);
+	}
+}
+
+static void judge(struct prober *prober)
+{
+	bool is_origin = prober->settings->source == SOURCE_ORIGIN;
+	AUTO(visit_free) struct visit home = visit_as(prober, prober->settings->url, "/");
+
+	if (home.end == VISIT_FAILED) {
+		find(prober, FINDING_FAILURE, string_copy(home.error.message),
+		     is_origin ? string_format(
+					 "check that the application is running and listens at %s",
+					 prober->settings->origin)
+		               : string_format("try it by hand in %s, with VPCACHE_PATH=/",
+		                               prober->settings->directory));
+		return;
+	}
+
+	if (is_origin)
+		read_robots(prober);
+	if (home.end == VISIT_ANSWERED)
+		judge_answer(prober, &home);
+	else
+		judge_redirect(prober, &home);
+	if (is_origin && home.end == VISIT_ANSWERED && !caching_is_failure(home.answer.status))
+		judge_sitemap(prober);
+}
+
+bool probe_source(struct settings *settings, struct probe *probe)
+{
+	bool is_origin = settings->source == SOURCE_ORIGIN;
+	struct prober prober = {
+		.settings = settings,
+		.probe = probe,
+		.subject = is_origin ? "the origin" : "the command",
+	};
+	struct error error;
+
+	if (!is_origin && settings->source != SOURCE_EXEC)
+		return true;
+
+	if ((is_origin ? origin_open : exec_open)(NULL, &prober.source, &error))
+		judge(&prober);
+	else
+		find(&prober, FINDING_FAILURE, string_copy(error.message), NULL);
+	source_close(&prober.source);
+	free(prober.sitemap_url);
+
+	for (size_t i = 0; i < probe->count; i++)
+		if (probe->findings[i].level == FINDING_FAILURE)
+			return false;
+	return true;
+}
+
+void probe_free(struct probe *probe)
+{
+	for (size_t i = 0; i < probe->count; i++) {
+		free(probe->findings[i].message);
+		free(probe->findings[i].advice);
+	}
+	free(probe->better_url);
+	free(probe->sitemap);
+	*probe = (struct probe){0};
+}
