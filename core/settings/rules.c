@@ -1,0 +1,166 @@
+/* The defaults that follow from other settings, and the rules between settings. */
+#include <limits.h>
+#include <sched.h>
+
+#include "core/base/cleanup.h"
+#include "core/base/timing.h"
+#include "core/counters.h"
+#include "core/settings/draft.h"
+#include "core/settings/form.h"
+#include "core/settings/value.h"
+
+static const struct lifetimes strategy_lifetimes[] = {
+	[EDGE_NONE] = {0, 0, 0},
+	[EDGE_SWR_PERIODIC] = {MINUTE, 5 * MINUTE, 5 * MINUTE},
+	[EDGE_TAG_PURGE] = {DAY, MINUTE, MINUTE},
+	[EDGE_HYBRID] = {HOUR, MINUTE, MINUTE},
+};
+
+static void inherit_lifetimes(struct lifetimes *own, const struct lifetimes *from)
+{
+	if (own->ttl_ns == DURATION_UNSET)
+		own->ttl_ns = from->ttl_ns;
+	if (own->while_revalidate_ns == DURATION_UNSET)
+		own->while_revalidate_ns = from->while_revalidate_ns;
+	if (own->if_error_ns == DURATION_UNSET)
+		own->if_error_ns = from->if_error_ns;
+}
+
+static void derive_lifetimes(struct settings *settings)
+{
+	if (settings->lifetimes.ttl_ns == DURATION_UNSET)
+		settings->lifetimes.ttl_ns = settings->origin ? HOUR : FOREVER;
+	for (size_t i = 0; i < settings->route_count; i++)
+		inherit_lifetimes(&settings->routes[i].lifetimes, &settings->lifetimes);
+	inherit_lifetimes(&settings->edge.lifetimes, &strategy_lifetimes[settings->edge.strategy]);
+
+	if (settings->disk_timeout_ns == 0)
+		settings->disk_timeout_ns = FOREVER;
+}
+
+static void derive_source(struct settings *settings)
+{
+	AUTO(buffer_free) struct buffer theme = {0};
+
+	if (settings->exec)
+		settings->source = SOURCE_EXEC;
+	else if (settings->origin)
+		settings->source = SOURCE_ORIGIN;
+	else if (settings->site)
+		settings->source = SOURCE_SITE;
+
+	if (settings->site && list_empty(&settings->theme)) {
+		path_absolute(settings->site, "theme", &theme);
+		list_add(&settings->theme, buffer_view(&theme));
+	}
+}
+
+static void derive_from_machine(struct settings *settings)
+{
+	char host[HOST_NAME_MAX + 1] = "";
+	cpu_set_t cores;
+
+	if (!settings->threads) {
+		/* The call fails only where there are more cores than the set can hold. */
+		bool counted = sched_getaffinity(0, sizeof(cores), &cores) == 0;
+
+		settings->threads = (size_t)MIN(counted ? CPU_COUNT(&cores) : INT_MAX, THREADS_MAX);
+	}
+	if (settings->fleet.redis && !settings->fleet.node) {
+		gethostname(host, HOST_NAME_MAX);
+		settings->fleet.node = string_copy(host);
+	}
+}
+
+static const char *place_of(const struct draft *draft, const char *name)
+{
+	return fields_get(&draft->places, name);
+}
+
+static bool check_one_source(const struct draft *draft, struct error *error)
+{
+	const struct settings *settings = draft->settings;
+	const char *first = settings->exec ? "exec" : "origin";
+	const char *second = settings->site ? "site" : "origin";
+
+	if ((settings->exec != NULL) + (settings->origin != NULL) + (settings->site != NULL) < 2)
+		return true;
+	return error_usage(error, "%s: %s is a second source, after %s (%s); keep one",
+	                   place_of(draft, second), second, first, place_of(draft, first));
+}
+
+static bool check_needs(const struct draft *draft, struct error *error)
+{
+	const struct settings *settings = draft->settings;
+	const struct edge_settings *edge = &settings->edge;
+	bool edge_purged = edge->strategy == EDGE_TAG_PURGE || edge->strategy == EDGE_HYBRID;
+	bool fleet = place_of(draft, "fleet");
+	const struct {
+		const char *name;
+		const char *needs;
+		bool unmet;
+	} rules[] = {
+		{"tls-cert", "tls-key", settings->tls_cert && !settings->tls_key},
+		{"tls-key", "tls-cert", settings->tls_key && !settings->tls_cert},
+		{"admin-listen", "admin-token-file",
+	         settings->admin_listen && !settings->admin_token_file},
+		{"edge", "a strategy", place_of(draft, "edge") && edge->strategy == EDGE_NONE},
+		{"edge.strategy", "edge.provider", edge_purged && edge->provider == PROVIDER_NONE},
+		{"edge.strategy", "edge.tenant", edge_purged && !edge->tenant},
+		{"edge.strategy", "edge.zone", edge_purged && !edge->zone},
+		{"edge.strategy", "edge.token-file", edge_purged && !edge->token_file},
+		{"fleet", "fleet.redis", fleet && !settings->fleet.redis},
+		{"fleet", "fleet.name", fleet && !settings->fleet.name},
+		{"fleet", "a vpcache that was built with hiredis", fleet && !VPCACHE_FLEET},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(rules); i++)
+		if (rules[i].unmet)
+			return error_usage(error, "%s: %s needs %s", place_of(draft, rules[i].name),
+			                   rules[i].name, rules[i].needs);
+	return true;
+}
+
+/* Goes by the names alone, since loading opens nothing that the settings name. */
+static bool is_served(const char *tree, const char *path)
+{
+	if (!tree || !text_starts(text_of(path), tree))
+		return false;
+
+	const char *rest = path + strlen(tree);
+
+	return (*rest == '/' || *rest == '\0') && !strstr(rest, "/.");
+}
+
+static bool check_nothing_private_is_served(const struct draft *draft, struct error *error)
+{
+	const struct settings *settings = draft->settings;
+	const struct {
+		const char *name;
+		const char *path;
+	} private[] = {
+		{"admin-token-file", settings->admin_token_file},
+		{"tls-key", settings->tls_key},
+		{"edge.token-file", settings->edge.token_file},
+		{"fleet.password-file", settings->fleet.password_file},
+		{"site", settings->site},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(private); i++)
+		if (is_served(settings->tree, private[i].path))
+			return error_usage(
+				error,
+				"%s: %s lies in the tree, where any visitor could fetch it; "
+				"give the tree a directory of its own",
+				place_of(draft, private[i].name), private[i].name);
+	return true;
+}
+
+bool draft_finish(struct draft *draft, struct error *error)
+{
+	derive_source(draft->settings);
+	derive_lifetimes(draft->settings);
+	derive_from_machine(draft->settings);
+	return check_one_source(draft, error) && check_needs(draft, error) &&
+	       check_nothing_private_is_served(draft, error);
+}

@@ -1,0 +1,117 @@
+/* Loads the settings, shares them, and looks routes up. */
+#include "core/settings/settings.h"
+
+#include <libgen.h>
+
+#include "core/base/cleanup.h"
+#include "core/key.h"
+#include "core/settings/draft.h"
+#include "core/settings/form.h"
+#include "core/settings/value.h"
+
+static void locate(struct settings *settings, const char *file, const char *current)
+{
+	AUTO(buffer_free) struct buffer path = {0};
+
+	if (!file) {
+		settings->directory = string_copy(current);
+		return;
+	}
+	path_absolute(current, file, &path);
+	settings->file = string_copy(path.data);
+	settings->directory = string_copy(dirname(path.data));
+}
+
+static bool apply_flags(struct draft *draft, const struct fields *flags, const char *current,
+                        struct error *error)
+{
+	AUTO(list_free) struct list seen = {0};
+
+	FIELDS_EACH(flag, flags) {
+		const struct setting *setting = setting_named(settings_table, flag.name);
+		AUTO(pointer_free) char *place = string_format("--%s", flag.name);
+
+		if (!setting)
+			return error_usage(error, "there is no setting %s", place);
+
+		/* A list's first flag replaces what the file or the default gave it. */
+		if (!list_has(&seen, text_of(flag.name)))
+			value_clear(setting, draft->settings);
+		list_add_unique(&seen, text_of(flag.name));
+
+		fields_set(&draft->places, flag.name, place);
+		if (!value_set(setting, draft->settings, flag.value, current, error))
+			return error_wrap(error, "%s", place);
+	}
+	return true;
+}
+
+static void draft_free(struct draft *draft)
+{
+	settings_release(&draft->settings);
+	fields_free(&draft->places);
+}
+
+bool settings_load(const struct settings_input *input, struct settings **settings,
+                   struct error *error)
+{
+	AUTO(draft_free) struct draft draft = {.settings = settings_hold(NEW(struct settings))};
+	AUTO(pointer_free) char *current = getcwd(NULL, 0);
+
+	if (!current)
+		return error_usage(error, "the current directory is gone; change to another");
+
+	locate(draft.settings, input->file, current);
+	values_start(settings_table, draft.settings);
+	if (input->file && !draft_read_file(&draft, error))
+		return false;
+	if (!apply_flags(&draft, &input->flags, current, error) || !draft_finish(&draft, error))
+		return false;
+
+	*settings = TAKE(draft.settings);
+	return true;
+}
+
+struct settings *settings_hold(struct settings *settings)
+{
+	atomic_fetch_add(&settings->references, 1);
+	return settings;
+}
+
+void settings_release(struct settings **settings)
+{
+	struct settings *last = TAKE(*settings);
+
+	if (!last || atomic_fetch_sub(&last->references, 1) > 1)
+		return;
+
+	for (size_t i = 0; i < last->route_count; i++)
+		values_free(setting_named(settings_table, "routes")->members, &last->routes[i]);
+	values_free(settings_table, last);
+	free(last->routes);
+	free(last->file);
+	free(last->directory);
+	free(last);
+}
+
+const struct route *settings_route(const struct settings *settings, const char *key)
+{
+	const struct route *longest = NULL;
+
+	for (size_t i = 0; i < settings->route_count; i++) {
+		const struct route *route = &settings->routes[i];
+
+		if (key_has_prefix(key, route->prefix) &&
+		    (!longest || strlen(route->prefix) > strlen(longest->prefix)))
+			longest = route;
+	}
+	return longest;
+}
+
+const struct route *settings_route_named(const struct settings *settings, const char *name)
+{
+	for (size_t i = 0; i < settings->route_count; i++)
+		if (strcmp(settings->routes[i].name, name) == 0)
+			return &settings->routes[i];
+	return NULL;
+}

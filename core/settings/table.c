@@ -1,0 +1,289 @@
+/* Every setting. */
+#include "core/settings/table.h"
+
+#include "core/base/timing.h"
+#include "core/counters.h"
+
+#define FIELD(member) offsetof(struct settings, member)
+#define ROUTE(member) offsetof(struct route, member)
+#define EDGE(member) offsetof(struct edge_settings, member)
+#define FLEET(member) offsetof(struct fleet_settings, member)
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* A row names only the members that it needs. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+static const char tracking_parameters[] =
+	"utm_* mtm_* matomo_* piwik_* pk_campaign pk_kwd pk_keyword hsa_* trk_* gclid gclsrc dclid "
+	"gbraid wbraid gad_source gad_campaignid srsltid _ga _gl fbclid igshid igsh msclkid twclid "
+	"ttclid yclid li_fat_id epik ScCid irclickid mc_cid mc_eid _hsenc _hsmi mkt_tok _ke _kx "
+	"dm_i ef_id s_kwcid mkwid pcrid _branch_match_id";
+
+static const char analytics_cookies[] =
+	"_ga _ga_* _gid _gat _gat_* _gac_* _gcl_* __utm* __gads __gpi __eoi _fbp _fbc _pk_* _hj* "
+	"_clck _clsk _uetsid _uetvid _ttp _pin_unauth _ym_* __hs* hubspotutk ajs_* amp_* "
+	"mp_*_mixpanel ph_*_posthog sbjs_* tk_ai __cf_bm _cfuvid cf_clearance "
+	"wordpress_test_cookie wp-settings-*";
+
+/* WordPress's own login cookie is wordpress_ and a hash. Its test cookie must not match. */
+static const char login_cookies[] =
+	"wordpress_logged_in_* wordpress_sec_* wordpress_no_cache wp-postpass* comment_author* "
+	"woocommerce_items_in_cart woocommerce_cart_hash wp_woocommerce_session_* "
+	"edd_items_in_cart PHPSESSID SESS* SSESS* NO_CACHE ghost-members-ssr* "
+	"ghost-admin-api-session ghost-private* sessionid";
+
+static const struct setting route_table[] = {
+	{"name", SETTING_TEXT, ROUTE(name), NULL, "What purges, status and the metrics call it",
+         .form = FORM_NAME},
+	{"prefix", SETTING_TEXT, ROUTE(prefix), NULL, "The paths that it covers",
+         .prose = "It matches whole segments: `/blog` covers `/blog`, `/blog/` and `/blog/x`, "
+                  "never `/blogroll`.",
+         .form = FORM_PREFIX},
+	{"ttl", SETTING_DURATION, ROUTE(lifetimes.ttl_ns), NULL, "As at the top level"},
+	{"stale-while-revalidate", SETTING_DURATION, ROUTE(lifetimes.while_revalidate_ns), NULL,
+         "As at the top level"},
+	{"stale-if-error", SETTING_DURATION, ROUTE(lifetimes.if_error_ns), NULL,
+         "As at the top level"},
+	{"tags", SETTING_LIST, ROUTE(tags), NULL, "Tags that each of its pages carries",
+         .value = "TAG", .form = FORM_WORD},
+	{"headers", SETTING_MAP, ROUTE(headers), NULL,
+         "Headers that each of its pages is sent with", .form = FORM_HEADERS},
+	{"bypass", SETTING_SWITCH, ROUTE(bypass), "false",
+         "Send every request to the source, and store nothing"},
+	{0},
+};
+
+static const struct setting edge_table[] = {
+	{"strategy", SETTING_CHOICE, EDGE(strategy), NULL, "How the edge is kept up to date",
+         .prose = "`swr-periodic` keeps pages for 60s and stale for 300s, and makes no API calls. "
+                  "`tag-purge` keeps them for 24h and stale for 60s, and `hybrid` for 1h and stale "
+                  "for 60s. Those two purge through the API, and need `provider`, `tenant`, `zone` "
+                  "and `token-file`.",
+         .choices = CHOICES("", "swr-periodic", "tag-purge", "hybrid")},
+	{"provider", SETTING_CHOICE, EDGE(provider), NULL, "Whose CDN it is",
+         .choices = CHOICES("", "cloudflare", "fastly")},
+	{"tenant", SETTING_TEXT, EDGE(tenant), NULL, "This site's name within the zone",
+         .prose = "Every page carries the tag `tenant:NAME`, and purging everything purges that "
+                  "tag, so that other sites in the zone keep their pages.",
+         .form = FORM_NAME},
+	{"zone", SETTING_TEXT, EDGE(zone), NULL, "Cloudflare's zone id, or Fastly's service id",
+         .value = "ID", .form = FORM_NAME},
+	{"token-file", SETTING_TEXT, EDGE(token_file), NULL, "The file that holds the API token",
+         .form = FORM_PATH},
+	{"api", SETTING_TEXT, EDGE(api), NULL, "The API's address", .derived = "the provider's",
+         .form = FORM_API},
+	{"ttl", SETTING_DURATION, EDGE(lifetimes.ttl_ns), NULL, "How long the edge keeps a page",
+         .derived = "the strategy's"},
+	{"stale-while-revalidate", SETTING_DURATION, EDGE(lifetimes.while_revalidate_ns), NULL,
+         "How long after that it may send the page while it fetches a new one",
+         .derived = "the strategy's"},
+	{"stale-if-error", SETTING_DURATION, EDGE(lifetimes.if_error_ns), NULL,
+         "How long after that it may send the page when vpcache fails",
+         .derived = "the strategy's"},
+	{"calls-per-minute", SETTING_COUNT, EDGE(calls_per_minute), NULL,
+         "API calls that your plan allows", .derived = "what the provider's cheapest plan allows",
+         .least = 1, .most = 1000000},
+	{0},
+};
+
+static const struct setting fleet_table[] = {
+	{"redis", SETTING_TEXT, FLEET(redis), NULL, "The Redis or Valkey server",
+         .prose = "It reads `redis://[USER[:PASSWORD]@]HOST[:PORT][/DATABASE]` or `unix:PATH`.",
+         .form = FORM_REDIS},
+	{"name", SETTING_TEXT, FLEET(name), NULL, "Nodes that share a name share their purges",
+         .form = FORM_NAME},
+	{"node", SETTING_TEXT, FLEET(node), NULL, "This node's name, which no other may have",
+         .derived = "the host name", .form = FORM_NAME},
+	{"password-file", SETTING_TEXT, FLEET(password_file), NULL,
+         "The file that holds the server's password", .form = FORM_PATH},
+	{0},
+};
+
+const struct setting settings_table[] = {
+	{"tree", SETTING_TEXT, FIELD(tree), NULL, "The directory of pages that is served",
+         .heading = "Serving", .prose = "It is created if there is a source.", .form = FORM_PATH},
+	{"listen", SETTING_TEXT, FIELD(listen), "127.0.0.1:8080", "Where visitors connect",
+         .prose = "Port 0 picks a free port. The address is printed at start.",
+         .form = FORM_ADDRESS},
+	{"url", SETTING_TEXT, FIELD(url), NULL, "The public URL, such as https://example.com",
+         .prose = "It alone decides the host and the scheme that a source sees. It has no path.",
+         .form = FORM_URL},
+	{"threads", SETTING_COUNT, FIELD(threads), NULL, "Event loops", .derived = "one per core",
+         .least = 1, .most = THREADS_MAX},
+	{"memory", SETTING_SIZE, FIELD(memory_bytes), "32M", "Room for the hot set"},
+	{"compress", SETTING_SWITCH, FIELD(compress), "true", "Offer brotli and gzip"},
+	{"validators", SETTING_CHOICE, FIELD(validators), "content",
+         "Where ETag and Last-Modified come from",
+         .prose = "With `content` they follow the page's bytes. `origin` keeps the origin's own.",
+         .choices = CHOICES("content", "origin")},
+	{"max-connections", SETTING_COUNT, FIELD(max_connections), "10000",
+         "Connections that may be open at once", .least = 1, .most = 1000000},
+	{"max-header-size", SETTING_SIZE, FIELD(max_header_bytes), "32K",
+         "Each connection's room for headers",
+         .prose = "A request's headers and those of its response must fit in it together.",
+         .least = 8 * KIB, .most = MIB},
+	{"idle-timeout", SETTING_DURATION, FIELD(idle_timeout_ns), "30s",
+         "How long a silent connection is kept", .least = SECOND, .most = DAY},
+	{"disk-timeout", SETTING_DURATION, FIELD(disk_timeout_ns), "250ms",
+         "The longest a request waits for a page's read",
+         .prose = "After that the source is asked, and the page is left alone. `0` is no limit."},
+
+	{"exec", SETTING_TEXT, FIELD(exec), NULL, "Render with this shell command",
+         .heading = "The source",
+         .prose = "One of `exec`, `origin` and `site` may be set. With none, vpcache is a plain "
+                  "file server.",
+         .value = "COMMAND"},
+	{"origin", SETTING_TEXT, FIELD(origin), NULL, "Render by asking this HTTP server",
+         .prose = "It is an http or https URL with no path, or `unix:PATH`.", .form = FORM_ORIGIN},
+	{"site", SETTING_TEXT, FIELD(site), NULL, "Render the Markdown site in this directory",
+         .form = FORM_PATH},
+	{"theme", SETTING_LIST, FIELD(theme), NULL, "Files and directories to fingerprint",
+         .prose = "When their names or contents change, everything is purged.",
+         .derived = "a site's theme directory", .form = FORM_PATH},
+	{"on-theme-change", SETTING_CHOICE, FIELD(on_theme_change), "hard",
+         "The purge that follows a change of theme",
+         .prose = "After a `soft` one, visitors get the old page while the new one is rendered.",
+         .choices = CHOICES("hard", "soft")},
+	{"render-jobs", SETTING_COUNT, FIELD(render_jobs), "4", "Renders that may run at once",
+         .prose = "It counts the renders that may be stored, the warmer's included.", .least = 1,
+         .most = 1024},
+	{"render-rate", SETTING_RATE, FIELD(render_rate), "unlimited",
+         "Renders that may start each second"},
+	{"render-timeout", SETTING_DURATION, FIELD(render_timeout_ns), "30s",
+         "The longest a request waits for a render, queue included", .least = MILLISECOND},
+	{"max-waiters", SETTING_COUNT, FIELD(max_waiters), "4096",
+         "Requests that may wait for renders at once", .least = 1, .most = 1000000},
+	{"max-page-size", SETTING_SIZE, FIELD(max_page_bytes), "8M",
+         "The largest answer that is stored", .prose = "Larger ones pass through.", .least = KIB,
+         .most = 1024 * MIB},
+	{"pass-jobs", SETTING_COUNT, FIELD(pass_jobs), "64",
+         "Requests that may pass through to the source at once", .least = 1, .most = 10000},
+	{"pass-timeout", SETTING_DURATION, FIELD(pass_timeout_ns), "5m",
+         "The longest silence in a request that passes through", .least = MILLISECOND},
+
+	{"ttl", SETTING_DURATION, FIELD(lifetimes.ttl_ns), NULL,
+         "How long a page is fresh when its source doesn't say", .heading = "Lifetimes and room",
+         .derived = "1h with origin, else forever"},
+	{"stale-while-revalidate", SETTING_DURATION, FIELD(lifetimes.while_revalidate_ns), "1h",
+         "How long an old copy is sent while it is refreshed",
+         .prose =
+                 "It counts from the page's expiry or its first soft purge, whichever came first."},
+	{"stale-if-error", SETTING_DURATION, FIELD(lifetimes.if_error_ns), "1d",
+         "How long an old copy is sent while the source fails",
+         .prose = "It counts from the same time. A hard-purged page is never sent."},
+	{"fallback", SETTING_TEXT, FIELD(fallback), NULL,
+         "A directory of static pages, for when nothing else can be sent", .form = FORM_PATH},
+	{"max-size", SETTING_SIZE, FIELD(max_size_bytes), "auto",
+         "The most bytes that rendered pages may take",
+         .prose = "`auto` keeps a fifth of the disk's blocks free.", .none = "auto", .least = 1},
+	{"max-files", SETTING_COUNT, FIELD(max_files), "auto",
+         "The most inodes that rendered pages may take",
+         .prose = "A page takes two. `auto` keeps a fifth of the disk's inodes free.",
+         .none = "auto", .least = 1},
+
+	{"ignore-params", SETTING_LIST, FIELD(ignore_params), tracking_parameters,
+         "Query parameters to drop from the key and the render", .heading = "Requests",
+         .value = "PATTERN", .form = FORM_WORD},
+	{"ignore-cookies", SETTING_LIST, FIELD(ignore_cookies), analytics_cookies,
+         "Cookies to drop from cacheable requests",
+         .prose = "With `origin`, any other cookie bypasses the cache.", .value = "PATTERN",
+         .form = FORM_WORD},
+	{"bypass-cookies", SETTING_LIST, FIELD(bypass_cookies), login_cookies,
+         "Cookies that bypass the cache even where ignore-cookies matches", .value = "PATTERN",
+         .form = FORM_WORD},
+	{"trusted-proxies", SETTING_LIST, FIELD(trusted_proxies), NULL,
+         "Proxies whose X-Forwarded-For is believed", .form = FORM_RANGE},
+
+	{"title", SETTING_TEXT, FIELD(site_settings.title), NULL, "The site's title",
+         .heading = "The site source"},
+	{"description", SETTING_TEXT, FIELD(site_settings.description), NULL,
+         "A sentence about the site"},
+	{"author", SETTING_TEXT, FIELD(site_settings.author), NULL, "Who writes it"},
+	{"language", SETTING_TEXT, FIELD(site_settings.language), "en",
+         "Its language, such as en or pt-BR", .value = "CODE", .form = FORM_NAME},
+	{"params", SETTING_MAP, FIELD(site_settings.params), NULL,
+         "Further names and values for its templates"},
+	{"raw-html", SETTING_SWITCH, FIELD(site_settings.raw_html), "false",
+         "Keep HTML that is written in Markdown",
+         .prose = "Whoever can write a post can then run scripts in visitors' browsers."},
+	{"posts-per-page", SETTING_COUNT, FIELD(site_settings.posts_per_page), "10",
+         "Posts in each page of a listing", .least = 1, .most = 1000},
+
+	{"warm-rate", SETTING_RATE, FIELD(warm_rate), "5", "Pages that the warmer renders a second",
+         .heading = "The warmer"},
+	{"warm-jobs", SETTING_COUNT, FIELD(warm_jobs), "1", "Renders that it may run at once",
+         .least = 1, .most = 1024},
+	{"warm-every", SETTING_DURATION, FIELD(warm_every_ns), "off",
+         "Warm inside serve, this often and after each purge", .none = "off"},
+
+	{"admin-listen", SETTING_TEXT, FIELD(admin_listen), "off",
+         "Where the admin API, the metrics and the dashboard are served",
+         .heading = "The admin listener", .prose = "It needs `admin-token-file`.", .none = "off",
+         .form = FORM_ADDRESS},
+	{"admin-token-file", SETTING_TEXT, FIELD(admin_token_file), NULL,
+         "The file that holds its secret", .none = "off", .form = FORM_PATH},
+	{"purge-from", SETTING_LIST, FIELD(purge_from), NULL,
+         "Clients that may send it PURGE and BAN without the token",
+         .prose = "Behind a proxy on the same machine, every client looks like loopback.",
+         .form = FORM_RANGE},
+
+	{"tls-cert", SETTING_TEXT, FIELD(tls_cert), NULL, "Serve HTTPS with this PEM chain",
+         .heading = "HTTPS", .form = FORM_PATH},
+	{"tls-key", SETTING_TEXT, FIELD(tls_key), NULL, "Its private key", .form = FORM_PATH},
+	{"redirect-listen", SETTING_TEXT, FIELD(redirect_listen), "off",
+         "A plain listener that redirects to HTTPS", .none = "off", .form = FORM_ADDRESS},
+	{"acme-root", SETTING_TEXT, FIELD(acme_root), NULL,
+         "The directory from which that listener serves ACME challenges",
+         .prose = "Give certbot the same directory as its `--webroot-path`.", .form = FORM_PATH},
+
+	{"access-log", SETTING_TEXT, FIELD(access_log), "off",
+         "Log each request to this file, or to stdout for -", .heading = "Logs and development",
+         .prose = "The format is the combined one, plus the outcome.", .none = "off",
+         .form = FORM_LOG},
+	{"debug", SETTING_SWITCH, FIELD(debug), "false", "Print one JSON line a request on stderr"},
+	{"dev", SETTING_SWITCH, FIELD(dev), "false",
+         "Render every time, send no-store, and only log the edge's purges"},
+
+	{"routes", SETTING_ROUTES, 0, NULL, "A list of parts of the site with rules of their own",
+         .heading = "Routes",
+         .prose = "The longest prefix wins. Each needs a `name` and a `prefix`.",
+         .members = route_table},
+	{"edge", SETTING_SECTION, FIELD(edge), NULL, "A CDN in front", .heading = "The edge",
+         .members = edge_table},
+	{"fleet", SETTING_SECTION, FIELD(fleet), NULL, "Several nodes that share their purges",
+         .heading = "The fleet", .prose = "It needs `redis` and `name`.", .members = fleet_table},
+	{0},
+};
+
+const struct setting *setting_named(const struct setting *table, const char *name)
+{
+	SETTINGS_EACH(setting, table)
+		if (strcmp(setting->name, name) == 0)
+			return setting;
+	return NULL;
+}
+
+bool setting_has_flag(const struct setting *setting)
+{
+	return setting->members == NULL;
+}
+
+void setting_spell_value(const struct setting *setting, struct buffer *spelled)
+{
+	static const char *const by_type[SETTING_ROUTES + 1] = {
+		[SETTING_SWITCH] = "true|false", [SETTING_COUNT] = "N",   [SETTING_SIZE] = "SIZE",
+		[SETTING_DURATION] = "DURATION", [SETTING_RATE] = "RATE", [SETTING_TEXT] = "TEXT",
+		[SETTING_MAP] = "NAME=VALUE",
+	};
+	static const char *const by_form[FORM_HEADERS + 1] = {
+		[FORM_PATH] = "PATH",     [FORM_LOG] = "PATH",   [FORM_ADDRESS] = "ADDRESS",
+		[FORM_URL] = "URL",       [FORM_ORIGIN] = "URL", [FORM_API] = "URL",
+		[FORM_REDIS] = "URL",     [FORM_NAME] = "NAME",  [FORM_RANGE] = "RANGE",
+		[FORM_PREFIX] = "PREFIX",
+	};
+	const char *word = setting->value ?: by_form[setting->form] ?: by_type[setting->type];
+
+	buffer_add(spelled, text_of(word));
+	for (const char *const *choice = setting->choices; choice && *choice; choice++)
+		buffer_format(spelled, "%s%s", *choice, **choice && choice[1] ? "|" : "");
+}
