@@ -78,3 +78,6 @@ bool call_open_cache(const struct call *call, enum tree_access access, struct ca
 
 /* Does nothing unless the process is still root. */
 bool privilege_become_tree_owner(const struct settings *settings, struct error *error);
+
+/* Likewise, for the owner of any path, or of its nearest parent if it does not exist yet. */
+bool privilege_become_owner(const char *path, struct error *error);

@@ -1,0 +1,50 @@
+/* Root leaves no trace and lends no power (promise 15). */
+#include <grp.h>
+#include <pwd.h>
+
+#include "cmd/command.h"
+#include "core/base/cleanup.h"
+#include "core/settings/owner.h"
+
+#define NO_GROUP ((gid_t)65534)
+
+static bool take_groups(const struct passwd *user, gid_t file_group)
+{
+	/* A user with no entry, as in a container, keeps the file's group unless that is root's. */
+	gid_t group = user ? user->pw_gid : file_group ?: NO_GROUP;
+
+	return (user ? initgroups(user->pw_name, group) : setgroups(0, NULL)) == 0 &&
+	       setresgid(group, group, group) == 0;
+}
+
+bool privilege_become_owner(const char *path, struct error *error)
+{
+	struct stat status;
+	struct passwd entry;
+	struct passwd *user = NULL;
+	char strings[4 * KIB];
+
+	if (geteuid() != 0 || !path)
+		return true;
+	if (!owner_find(path, &status, error))
+		return false;
+	if (status.st_uid == 0)
+		return true;
+
+	getpwuid_r(status.st_uid, &entry, strings, sizeof(strings), &user);
+	if (!take_groups(user, status.st_gid) ||
+	    setresuid(status.st_uid, status.st_uid, status.st_uid) < 0)
+		return error_set(error, errno, "cannot become user %u, who owns %s", status.st_uid,
+		                 path);
+
+	/* An exec source's tools look for their files by these. */
+	setenv("HOME", user ? user->pw_dir : "/", 1);
+	setenv("USER", user ? user->pw_name : "", 1);
+	setenv("LOGNAME", user ? user->pw_name : "", 1);
+	return true;
+}
+
+bool privilege_become_tree_owner(const struct settings *settings, struct error *error)
+{
+	return privilege_become_owner(settings->tree, error);
+}

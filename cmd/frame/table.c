@@ -1,0 +1,63 @@
+/* Lists the commands. */
+#include "cmd/frame/table.h"
+
+#pragma weak command_init
+#pragma weak command_serve
+#pragma weak command_purge_all
+#pragma weak command_purge
+#pragma weak command_purges
+#pragma weak command_undo
+#pragma weak command_fingerprint
+#pragma weak command_warm
+#pragma weak command_why
+#pragma weak command_status
+#pragma weak command_gc
+#pragma weak command_check
+
+const struct command *const command_table[] = {
+	&command_init,
+	&command_serve,
+	&command_purge_all,
+	&command_purge,
+	&command_purges,
+	&command_undo,
+	&command_fingerprint,
+	&command_warm,
+	&command_why,
+	&command_status,
+	&command_gc,
+	&command_check,
+	NULL,
+};
+
+const struct flag common_flags[] = {
+	{"config", "FILE", "Read the settings from this file"},
+	{"json", NULL, "Print the result as one JSON object"},
+	{"quiet", NULL, "Print no results, only warnings and errors"},
+	{"help", NULL, "Describe the command, with examples"},
+	{"version", NULL, "Print the version"},
+	{0},
+};
+
+const struct command *command_named(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(command_table); i++)
+		if (command_table[i] && strcmp(command_table[i]->name, name) == 0)
+			return command_table[i];
+	return NULL;
+}
+
+const struct flag *flag_named(const struct flag *flags, const char *name)
+{
+	FLAGS_EACH(flag, flags)
+		if (strcmp(flag->name, name) == 0)
+			return flag;
+	return NULL;
+}
+
+char flag_letter(const struct flag *flag)
+{
+	bool common = flag == flag_named(common_flags, flag->name);
+
+	return common && strchr("chq", flag->name[0]) ? flag->name[0] : '\0';
+}
