@@ -85,7 +85,8 @@ json_t *answer_purge(const struct view *view, const struct entry *purge,
 
 bool answer_counts_page(const struct page *page)
 {
-	return page->kind != PAGE_ASSET && page->record.status != STATUS_VARIANTS;
+	return page->kind != PAGE_ASSET && page->record.status != STATUS_VARIANTS &&
+	       page->record.status != STATUS_RETIRED;
 }
 
 struct purges *reach_new(const struct scopes *scopes)

@@ -24,7 +24,7 @@ json_t *answer_scopes(const struct scopes *scopes);
 json_t *answer_purge(const struct view *view, const struct entry *purge,
                      const struct backlog *backlog);
 
-/* Whether operators count it as a page: assets and lists of variants are not. */
+/* Whether operators count it as a page: assets, and records that are never sent, are not. */
 bool answer_counts_page(const struct page *page);
 
 /* An index of one purge, which tells whether its scopes reach a page of any age. */

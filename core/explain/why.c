@@ -154,14 +154,13 @@ static enum verdict verdict_in(const json_t *answer)
 static bool add_variants(json_t *answer, const struct view *view, const struct page *list,
                          struct error *error)
 {
-	AUTO(buffer_free) struct buffer names = {0};
+	AUTO(list_free) struct list names = {0};
 
-	if (!page_read_body(list, &names, error))
+	if (!page_read_body(list, &names.packed, error))
 		return false;
 
 	set_verdict(answer, VERDICT_MISSING, reason_missing(view, FOUND_NOTHING));
-	for (struct text rest = buffer_view(&names); rest.size > 0;) {
-		AUTO(pointer_free) char *name = text_copy(text_cut(&rest, '\n'));
+	LIST_EACH(name, &names) {
 		struct lookup lookup = {.key = list->record.key, .variant = name};
 		json_auto_t *variant = blank_answer();
 

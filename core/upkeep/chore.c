@@ -1,0 +1,51 @@
+/* How every chore walks, and deletes. */
+#include "core/upkeep/chore.h"
+
+#include <fcntl.h>
+
+#include "core/base/cleanup.h"
+#include "core/base/timing.h"
+#include "core/page/place.h"
+#include "core/page/store.h"
+
+bool chore_walk(const struct chore *chore, walk_visit *visit, void *context, struct error *error)
+{
+	for (unsigned shard = 0; shard < WALK_SHARDS && !chore_stopping(chore); shard++)
+		if (!walk_shard(chore->view, shard, visit, context, error))
+			return false;
+	return true;
+}
+
+static bool placed_before(const struct tree *tree, const char *file, int64_t instant_ns)
+{
+	AUTO(buffer_free) struct buffer record = {0};
+	struct stat status;
+
+	if (fstatat(tree->root_fd, file, &status, 0) < 0 || !S_ISREG(status.st_mode))
+		return false;
+	place_record(file, &record);
+	return time_from_spec(status.st_ctim) <= instant_ns &&
+	       faccessat(tree->state_fd, record.data, F_OK, 0) < 0;
+}
+
+/* The source has said since that the page is gone, or is no longer public. */
+static bool hides_placed(const struct tree *tree, const struct record *record)
+{
+	AUTO(buffer_free) struct buffer file = {0};
+
+	if (!text_starts(text_of(record->path), HIDDEN_START) || record->variant ||
+	    strchr(record->key, '?') || !place_exact(record->key, &file))
+		return false;
+	if (placed_before(tree, file.data, record->instant_ns))
+		return true;
+	buffer_add_string(&file, ".html");
+	return placed_before(tree, file.data, record->instant_ns);
+}
+
+bool chore_remove(const struct chore *chore, const struct page *page, bool *removed,
+                  struct error *error)
+{
+	*removed = false;
+	return hides_placed(chore->view->tree, &page->record) ||
+	       store_remove(chore->view, page, removed, error);
+}

@@ -1,0 +1,180 @@
+/* Makes room. There is no index of pages, so each batch ranks a sample and evicts its worst. */
+#include "core/base/cleanup.h"
+#include "core/upkeep/census.h"
+#include "core/upkeep/chore.h"
+
+/* A batch looks at this many pages or more, and holds no more than this many. */
+#define SAMPLE_PAGES 256
+
+/* Of the pages that are still of use, it evicts at most one in so many. */
+#define SAMPLE_SHARE 4
+
+#define WORTHLESS 0
+
+struct candidate {
+	struct page *page;
+	unsigned worth;
+};
+
+struct sample {
+	const struct view *view;
+	struct census census;
+	size_t seen;
+	size_t count;
+	struct candidate worst[SAMPLE_PAGES]; /* the first to go is first */
+};
+
+/* Errors and queries are mostly what bots ask for, so they need many visits to outrank a page. */
+static unsigned worth_of(const struct view *view, const struct page *page, bool damaged)
+{
+	const char *key = page->record.key;
+	const struct route *route = settings_route(view->settings, key);
+	unsigned worth = 1 + popularity_of(view->popularity,
+	                                   popularity_hash(view->popularity, text_of(key)));
+
+	if (damaged || (route && route->bypass))
+		return WORTHLESS;
+
+	/* A list outlasts the variants that it names, which share its key. */
+	if (page->record.status == STATUS_VARIANTS)
+		return worth + POPULARITY_MAX + 1;
+
+	struct judgement judgement = page_judge(view, page);
+
+	if (judgement.verdict == VERDICT_PURGED ||
+	    (judgement.verdict == VERDICT_EXPIRED && !judgement.usable_on_error))
+		return WORTHLESS;
+	if (judgement.verdict == VERDICT_EXPIRED || page->record.status != 200)
+		return worth;
+	return worth + (strchr(key, '?') ? POPULARITY_MAX / 2 : POPULARITY_MAX);
+}
+
+static bool goes_before(const struct candidate *a, const struct candidate *b)
+{
+	if (a->worth != b->worth)
+		return a->worth < b->worth;
+	return a->page->record.instant_ns < b->page->record.instant_ns;
+}
+
+static bool sample_visit(struct page *page, bool damaged, void *context)
+{
+	struct sample *sample = context;
+	struct candidate candidate = {page, worth_of(sample->view, page, damaged)};
+	size_t place = sample->count;
+
+	sample->seen++;
+	census_count(&sample->census, page);
+	while (place > 0 && goes_before(&candidate, &sample->worst[place - 1]))
+		place--;
+	if (place == SAMPLE_PAGES)
+		return true;
+
+	if (sample->count == SAMPLE_PAGES)
+		page_release(&sample->worst[--sample->count].page);
+	memmove(&sample->worst[place + 1], &sample->worst[place],
+	        (sample->count++ - place) * sizeof(candidate));
+	sample->worst[place] = (struct candidate){page_hold(page), candidate.worth};
+	return true;
+}
+
+static void sample_free(struct sample *sample)
+{
+	for (size_t i = 0; i < sample->count; i++)
+		page_release(&sample->worst[i].page);
+}
+
+static bool sample_take(struct sample *sample, unsigned *shard, struct error *error)
+{
+	unsigned walked = 0;
+
+	for (; walked < WALK_SHARDS && sample->seen < SAMPLE_PAGES; walked++) {
+		*shard = (*shard + 1) % WALK_SHARDS;
+		if (!walk_shard(sample->view, *shard, sample_visit, sample, error))
+			return false;
+	}
+
+	/* Without this, a tree that someone emptied by hand would look full for a day. */
+	if (walked == WALK_SHARDS)
+		census_end(&sample->census, sample->view);
+	return true;
+}
+
+static bool above(const struct view *view, int percent)
+{
+	struct room room = room_measure(view);
+
+	return room_exceeds(&room, percent);
+}
+
+static bool evict_page(const struct chore *chore, const struct page *page, struct error *error)
+{
+	bool removed;
+
+	if (!chore_remove(chore, page, &removed, error))
+		return false;
+	chore->report->evicted += removed;
+	chore->view->counters->evictions += removed;
+	return true;
+}
+
+bool evict_batch(const struct chore *chore, unsigned *shard, int percent, struct error *error)
+{
+	AUTO(sample_free)
+	struct sample sample = {.view = chore->view, .census = census_begin(chore->view)};
+
+	if (!sample_take(&sample, shard, error))
+		return false;
+
+	uint64_t enough = chore->report->evicted + sample.seen / SAMPLE_SHARE + 1;
+
+	for (size_t i = 0; i < sample.count && above(chore->view, percent); i++) {
+		if (sample.worst[i].worth != WORTHLESS && chore->report->evicted >= enough)
+			break;
+		if (!evict_page(chore, sample.worst[i].page, error))
+			return false;
+	}
+	return true;
+}
+
+struct clearing {
+	const struct chore *chore;
+	struct error *error;
+	bool failed;
+};
+
+static bool clear_worthless(struct page *page, bool damaged, void *context)
+{
+	struct clearing *clearing = context;
+	const struct view *view = clearing->chore->view;
+
+	if (!clearing->failed && worth_of(view, page, damaged) == WORTHLESS &&
+	    above(view, EVICT_STOP_PERCENT))
+		clearing->failed = !evict_page(clearing->chore, page, clearing->error);
+	return !clearing->failed;
+}
+
+bool evict_fully(const struct chore *chore, struct error *error)
+{
+	struct clearing clearing = {chore, error, false};
+	unsigned shard = 0;
+
+	if (!above(chore->view, EVICT_START_PERCENT))
+		return true;
+
+	/* With time for a whole walk, no useful page need go while a useless one stays. */
+	if (!chore_walk(chore, clear_worthless, &clearing, error) || clearing.failed)
+		return false;
+
+	for (unsigned in_vain = 0;
+	     in_vain < WALK_SHARDS && above(chore->view, EVICT_STOP_PERCENT);) {
+		uint64_t before = chore->report->evicted;
+		unsigned first = shard;
+
+		if (!evict_batch(chore, &shard, EVICT_STOP_PERCENT, error))
+			return false;
+		in_vain += (shard - first - 1) % WALK_SHARDS + 1;
+		if (chore->report->evicted > before)
+			in_vain = 0;
+	}
+	return true;
+}

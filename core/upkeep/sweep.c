@@ -1,0 +1,83 @@
+/* Clears up after crashes, and after people with rm. */
+#include <fcntl.h>
+
+#include "core/base/cleanup.h"
+#include "core/base/timing.h"
+#include "core/page/shelf.h"
+#include "core/page/store.h"
+#include "core/upkeep/census.h"
+#include "core/upkeep/chore.h"
+
+/* What a render left before this time is not going to be finished. */
+static int64_t abandoned_before(const struct view *view)
+{
+	if (!tree_locked(view->tree, LOCK_RENDER))
+		return time_wall();
+	return time_wall() - HOUR - MIN(view->settings->render_timeout_ns, DAY);
+}
+
+static bool sweep_drafts(const struct chore *chore, struct error *error)
+{
+	const struct tree *tree = chore->view->tree;
+	int64_t before_ns = abandoned_before(chore->view);
+	AUTO(directory_close) DIR *drafts = directory_open(tree->state_fd, DRAFTS_NAME);
+
+	if (!drafts)
+		return errno == ENOENT ||
+		       error_set(error, errno, "cannot list the drafts of %s", tree->path);
+
+	for (const struct dirent *draft; (draft = directory_next(drafts));) {
+		struct stat status;
+
+		if (fstatat(dirfd(drafts), draft->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    time_from_spec(status.st_mtim) < before_ns &&
+		    unlinkat(dirfd(drafts), draft->d_name, 0) == 0)
+			chore->report->drafts++;
+	}
+	return true;
+}
+
+struct sweep {
+	const struct chore *chore;
+	struct census census;
+};
+
+/* On the shelf, because a publish in progress also has a record and no body. */
+static bool body_is_gone(const struct view *view, const struct page *page)
+{
+	AUTO(shelf_leave) struct tree *tree = shelf_enter(view->tree);
+
+	return faccessat(tree->root_fd, page->record.path, F_OK, 0) < 0 &&
+	       (errno == ENOENT || errno == ENOTDIR);
+}
+
+static bool sweep_visit(struct page *page, bool damaged, void *context)
+{
+	struct sweep *sweep = context;
+	const struct view *view = sweep->chore->view;
+	struct error error;
+	bool removed = false;
+
+	if (damaged && body_is_gone(view, page) && store_remove(view, page, &removed, &error) &&
+	    removed) {
+		sweep->chore->report->orphans++;
+		return true;
+	}
+
+	census_count(&sweep->census, page);
+
+	/* The filter may have been lost with the board. */
+	board_note_page(view->tree->board, page->record.key, &page->record.tags);
+	return true;
+}
+
+bool sweep_tree(const struct chore *chore, struct error *error)
+{
+	struct sweep sweep = {chore, census_begin(chore->view)};
+
+	if (!sweep_drafts(chore, error) || !chore_walk(chore, sweep_visit, &sweep, error))
+		return false;
+	if (!chore_stopping(chore))
+		census_end(&sweep.census, chore->view);
+	return true;
+}
