@@ -25,6 +25,7 @@ struct order {
 	const char *key;
 	const char *variant;          /* if the key is known to have variants */
 	const struct fields *headers; /* ready to forward */
+	bool alone;                   /* the answer will likely be private: join no flight */
 	bool avoid_disk; /* the page could not be read: render it, and leave it alone */
 
 	/* Only for PURPOSE_PASS. */
@@ -45,7 +46,7 @@ struct result {
 	bool led;  /* this waiter's order started the flight */
 	bool late; /* it joined a flight that began before some purge */
 
-	struct page *page;
+	struct page *page; /* with RESULT_FAILED: a page that seems cut off, if that is why */
 	bool rendered;
 	bool stored;
 	bool healed; /* the page that it replaces was damaged */
@@ -76,7 +77,7 @@ struct waiter {
 /* The cache and the source outlive it. */
 struct renderer *renderer_new(struct cache *cache, struct source *source);
 
-/* Fails what is queued, cancels what is running, and waits for the workers. */
+/* Fails every order, present and to come, with the code ECANCELED, and waits for the workers. */
 void renderer_stop(struct renderer *renderer);
 
 /* Stops it first, if need be. Does nothing for NULL. */
@@ -86,8 +87,14 @@ void renderer_free(struct renderer **renderer);
 void renderer_order(struct renderer *renderer, const struct view *view, const struct order *order,
                     struct waiter *waiter);
 
-/* Fails the waiter and wakes it, unless it was woken already. A flight that has begun goes on. */
+/*
+ * Fails the waiter and wakes it, unless it was woken already. A flight that has begun goes on, and
+ * a pass-through that has begun keeps its waiter, since pass-timeout ends that.
+ */
 void renderer_give_up(struct renderer *renderer, struct waiter *waiter);
+
+/* Forgets the waiter. Once this returns it is not being woken, and never will be. */
+void renderer_leave(struct renderer *renderer, struct waiter *waiter);
 
 /* Orders, and blocks until the result or render-timeout. The result has no stream. */
 void renderer_await(struct renderer *renderer, const struct view *view, const struct order *order,

@@ -13,7 +13,7 @@
 #include "core/page/place.h"
 #include "core/page/store.h"
 
-#define BLOCK_BYTES 4096
+#define BLOCK_BYTES UINT64_C(4096)
 
 struct tree *shelf_enter(struct tree *tree)
 {

@@ -135,7 +135,8 @@ static bool publish_one(const struct view *view, struct page *page, struct draft
 	bool removed;
 
 	*stored = false;
-	if (places_have_later(tree, &places, record->instant_ns))
+	if (places_have_later(tree, &places, record->instant_ns) ||
+	    record->instant_ns < board_tally(tree->board, TALLY_FOLDED))
 		return true;
 	if (record->status != STATUS_VARIANTS && !variants_take(view, places.at_hidden, error))
 		return false;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "core/base/cleanup.h"
+#include "core/page/beneath.h"
 #include "core/page/load.h"
 #include "core/page/place.h"
 
@@ -15,26 +16,29 @@ struct walk {
 	struct error *error;
 };
 
-static void record_visit(struct walk *walk, const char *path)
+static bool record_visit(struct walk *walk, const char *path)
 {
 	AUTO(page_release) struct page *page = NULL;
-	struct error unreadable;
+	enum finding finding = page_load_record(walk->tree, path, &page, walk->error);
 	struct stat body;
 
-	if (page_load_record(walk->tree, path, &page, &unreadable) != FOUND_PAGE)
-		return;
+	if (finding != FOUND_PAGE)
+		return finding != FOUND_ERROR;
 
 	/* The path is only as good as the record's checksum, and it is about to be acted on. */
 	struct text file = text_of(page->record.path);
+	size_t hidden = text_starts(file, HIDDEN_START) ? strlen(HIDDEN_START) : 0;
 
-	if (!place_is_public(text_starts(file, HIDDEN_START) ? text_from(file, strlen(HIDDEN_START))
-	                                                     : file))
-		return;
+	if (!place_is_public(text_from(file, hidden)))
+		return true;
 
-	bool sound = fstatat(walk->tree->root_fd, file.data, &body, AT_SYMLINK_NOFOLLOW) == 0 &&
-	             page_bind(walk->tree, page, &body);
+	bool present = fstatat(walk->tree->root_fd, file.data, &body, AT_SYMLINK_NOFOLLOW) == 0;
 
-	walk->stopped = !walk->visit(page, !sound, walk->context);
+	if (!present && !beneath_absent(errno))
+		return error_set(walk->error, errno, "cannot read %s", file.data);
+	walk->stopped =
+		!walk->visit(page, !present || !page_bind(walk->tree, page, &body), walk->context);
+	return true;
 }
 
 static bool shard_walk(struct walk *walk, unsigned shard)
@@ -51,7 +55,8 @@ static bool shard_walk(struct walk *walk, unsigned shard)
 	for (struct dirent *entry; !walk->stopped && (entry = directory_next(directory));) {
 		AUTO(pointer_free) char *record = string_format("%s/%s", path, entry->d_name);
 
-		record_visit(walk, record);
+		if (!record_visit(walk, record))
+			return false;
 	}
 	return true;
 }

@@ -12,7 +12,7 @@
  */
 typedef bool walk_visit(struct page *page, bool damaged, void *context);
 
-/* These fail only if the tree cannot be listed. A page that cannot be read is passed over. */
+/* These fail on an I/O error. A record that makes no sense is passed over. */
 bool walk_shard(const struct view *view, unsigned shard, walk_visit *visit, void *context,
                 struct error *error);
 

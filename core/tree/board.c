@@ -230,6 +230,10 @@ void board_note_page(struct board *board, const char *key, const struct list *ta
 		if (size == 1 || size == path.size || path.data[size] == '/')
 			filter_probe(board->own, SCOPE_PREFIX, (struct text){path.data, size},
 			             true);
+	filter_probe(board->own, SCOPE_URL, buffer_view(&path), true);
+
+	key_decode(text_of(strchr(key, '?')), true, &path);
+	filter_probe(board->own, SCOPE_URL, buffer_view(&path), true);
 	LIST_EACH(tag, tags)
 		filter_probe(board->own, SCOPE_TAG, text_of(tag), true);
 }
@@ -238,7 +242,7 @@ bool board_has_seen(const struct board *board, enum scope_kind kind, const char 
 {
 	AUTO(buffer_free) struct buffer name = {0};
 
-	if (kind == SCOPE_PREFIX)
+	if (kind != SCOPE_TAG)
 		key_decode(text_of(value), true, &name);
 	else
 		buffer_add_string(&name, value);

@@ -41,7 +41,7 @@ uint64_t board_generation(const struct board *board);
 uint64_t board_last_id(const struct board *board);
 void board_announce(struct board *board, uint64_t last_id);
 
-/* A filter of the tags and prefixes that stored pages have had. It may err towards "yes". */
+/* A filter of the URLs, tags and prefixes that stored pages have had. It may err towards "yes". */
 void board_note_page(struct board *board, const char *key, const struct list *tags);
 bool board_has_seen(const struct board *board, enum scope_kind kind, const char *value);
 
@@ -52,7 +52,8 @@ uint64_t board_cost(const struct board *board, uint64_t purge_id);
 enum tally {
 	TALLY_BYTES, /* what vpcache rendered, bodies and records, each rounded up to 4 KiB */
 	TALLY_FILES,
-	TALLY_SKEW, /* pages that were found dated after the clock */
+	TALLY_SKEW,   /* pages that were found dated after the clock */
+	TALLY_FOLDED, /* an instant: a render that began before it may not be stored */
 	TALLY_COUNT,
 };
 
