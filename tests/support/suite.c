@@ -1,32 +1,239 @@
 /* Runs one file's tests, each in a process of its own. CK_RUN_CASE=NAME picks one. */
 #include "tests/support/suite.h"
 
+#include <ftw.h>
+#include <glob.h>
+#include <signal.h>
 #include <sodium.h>
-#include <stdlib.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
-#define TIMEOUT_SECONDS 120
+#include "core/base/cleanup.h"
+#include "tests/support/process.h"
 
-int suite_run(const char *file, const TTest *const *tests, size_t count)
+#define TIMEOUT_SECONDS 180
+#define LOG_TAIL_BYTES 12000
+
+struct chore {
+	void (*run)(void *);
+	void *argument;
+	struct chore *next;
+};
+
+/* One process runs one test, so this is that test's state. */
+static struct {
+	pthread_mutex_t mutex;
+	char *directory;
+	struct chore *deferred;
+	struct chore *kept;
+} test = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+static _Thread_local const char *marked_file = __FILE__;
+static _Thread_local int marked_line;
+
+void test_mark(const char *file, int line)
 {
-	Suite *suite = suite_create(file);
+	marked_file = file;
+	marked_line = line;
+}
 
-	if (sodium_init() < 0)
-		return EXIT_FAILURE;
+void test_fail(const char *format, ...)
+{
+	char message[3000];
+	va_list arguments;
 
-	for (size_t i = 0; i < count; i++) {
-		TCase *single = tcase_create(tests[i]->name);
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	_ck_assert_failed(marked_file, marked_line, message, NULL);
+	abort();
+}
 
-		tcase_set_timeout(single, TIMEOUT_SECONDS);
-		tcase_add_test(single, tests[i]);
-		suite_add_tcase(suite, single);
+void test_pause(int64_t deadline_ns, const char *awaited)
+{
+	if (time_steady() > deadline_ns)
+		test_fail("waited in vain for %s", awaited);
+	time_sleep(3 * MILLISECOND);
+}
+
+static void chore_push(struct chore **chores, void (*run)(void *), void *argument)
+{
+	LOCKED(&test.mutex);
+	struct chore *chore = NEW(struct chore);
+
+	*chore = (struct chore){run, argument, *chores};
+	*chores = chore;
+}
+
+void test_defer(void (*run)(void *), void *argument)
+{
+	chore_push(&test.deferred, run, argument);
+}
+
+void *test_keep(void *memory)
+{
+	chore_push(&test.kept, NULL, memory);
+	return memory;
+}
+
+static size_t words_count(const char *const *words)
+{
+	size_t count = 0;
+
+	while (words && words[count])
+		count++;
+	return count;
+}
+
+const char *const *words_join(const char *const *first, const char *const *second)
+{
+	size_t split = words_count(first);
+	size_t count = split + words_count(second);
+	const char **joined = test_keep(memory_zeroed(count + 1, sizeof(*joined)));
+
+	for (size_t i = 0; i < count; i++)
+		joined[i] = formatted("%s", i < split ? first[i] : second[i - split]);
+	return joined;
+}
+
+const char *test_private_path(const char *name)
+{
+	return formatted("%s/%s", test.directory, name);
+}
+
+void check_contains(const char *string, const char *part, bool wanted)
+{
+	if (!string || (strstr(string, part) != NULL) != wanted)
+		test_fail("\"%s\" should%s be in: %s", part, wanted ? "" : " not",
+		          string ? string : "(nothing)");
+}
+
+size_t count_of(const char *string, const char *part)
+{
+	size_t count = 0;
+
+	for (; (string = strstr(string, part)); string += strlen(part))
+		count++;
+	return count;
+}
+
+static void test_enter(void)
+{
+	const char *scratch = test_private_path("scratch");
+
+	ck_assert(mkdir(scratch, 0755) == 0 && chdir(scratch) == 0);
+}
+
+static void test_leave(void)
+{
+	for (struct chore *chore = test.deferred; chore; chore = chore->next)
+		chore->run(chore->argument);
+	processes_end();
+}
+
+static void log_show(const char *path)
+{
+	FILE *log = fopen(path, "re");
+	char tail[LOG_TAIL_BYTES];
+
+	if (!log)
+		return;
+	fseek(log, -LOG_TAIL_BYTES, SEEK_END);
+
+	size_t size = fread(tail, 1, sizeof(tail), log);
+
+	if (size > 0)
+		printf("---- %s\n%.*s\n", basename(path), (int)size, tail);
+	fclose(log);
+}
+
+static void logs_show(void)
+{
+	AUTO(pointer_free) char *pattern = string_format("%s/*.stderr", test.directory);
+	glob_t logs = {0};
+
+	glob(pattern, 0, NULL, &logs);
+	for (size_t i = 0; i < logs.gl_pathc; i++)
+		log_show(logs.gl_pathv[i]);
+	globfree(&logs);
+}
+
+static int entry_remove(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+	(void)status, (void)kind, (void)walk;
+	remove(path);
+	return 0;
+}
+
+/* Open to all, since tests of promise 15 act as other users. */
+static char *directory_make(void)
+{
+	char name[] = "/tmp/vpcache-test-XXXXXX";
+
+	if (!mkdtemp(name) || chmod(name, 0755) < 0) {
+		perror("cannot make a scratch directory");
+		exit(EXIT_FAILURE);
 	}
+	return realpath(name, NULL);
+}
+
+static bool test_run(const TTest *body)
+{
+	Suite *suite = suite_create(body->file);
+	TCase *single = tcase_create(body->name);
+	int64_t start_ns = time_steady();
+
+	tcase_set_timeout(single, TIMEOUT_SECONDS);
+	tcase_add_checked_fixture(single, test_enter, test_leave);
+	tcase_add_test(single, body);
+	suite_add_tcase(suite, single);
 
 	SRunner *runner = srunner_create(suite);
 
-	srunner_run_all(runner, CK_ENV);
+	test.directory = directory_make();
+	srunner_run_all(runner, CK_SILENT);
 
-	int failed = srunner_ntests_failed(runner);
+	AUTO(pointer_free) TestResult **results = srunner_results(runner);
+	bool passed = srunner_ntests_failed(runner) == 0;
 
+	printf("%s %s (%s)\n", passed ? "ok  " : "FAIL", body->name,
+	       duration_spell(time_steady() - start_ns).text);
+	if (!passed) {
+		printf("%s:%d: %s\n", tr_lfile(*results), tr_lno(*results), tr_msg(*results));
+		logs_show();
+	}
+	fflush(stdout);
+
+	if (getenv("KEEP_SCRATCH"))
+		printf("kept %s\n", test.directory);
+	else
+		nftw(test.directory, entry_remove, 32, FTW_DEPTH | FTW_PHYS);
+	free(TAKE(test.directory));
 	srunner_free(runner);
-	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	return passed;
+}
+
+int suite_run(const char *file, const TTest *const *tests, size_t count)
+{
+	const char *only = getenv("CK_RUN_CASE");
+	size_t passed = 0;
+	size_t failed = 0;
+
+	if (sodium_init() < 0)
+		return EXIT_FAILURE;
+	signal(SIGPIPE, SIG_IGN);
+	umask(022);
+	processes_prepare();
+
+	for (size_t i = 0; i < count; i++) {
+		if (only && strcmp(only, tests[i]->name) != 0)
+			continue;
+		if (test_run(tests[i]))
+			passed++;
+		else
+			failed++;
+	}
+	printf("%s: %zu passed, %zu failed\n", file, passed, failed);
+	return failed || !passed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
