@@ -13,11 +13,10 @@ shim = shared_module(
   build_by_default: false,
 )
 
-binary = is_variable('vpcache') ? [vpcache] : []
 test_libraries = [engine, check, dependency('libbrotlidec')]
 test_paths = [
   '-DSOURCE_DIRECTORY="@0@"'.format(meson.project_source_root()),
-  '-DVPCACHE_BINARY="@0@"'.format(is_variable('vpcache') ? vpcache.full_path() : 'vpcache'),
+  '-DVPCACHE_BINARY="@0@"'.format(vpcache.full_path()),
   '-DSHIM_LIBRARY="@0@"'.format(shim.full_path()),
 ]
 
@@ -34,7 +33,7 @@ runnables = custom_target(
   'runnables',
   output: 'runnables.h',
   command: ['sh', '-c', 'test -e "$0" || touch "$0"', '@OUTPUT@'],
-  depends: [binary, shim],
+  depends: [vpcache, shim],
 )
 
 # Each file is one program: unit/key.c becomes build/tests/unit-key.
@@ -53,4 +52,4 @@ foreach source : run_command(list_sources, 'unit', 'scenarios', check: true).std
   test(name, programs[-1], timeout: 600)
 endforeach
 
-alias_target('test-programs', shim, binary, programs)
+alias_target('test-programs', shim, vpcache, programs)

@@ -224,6 +224,11 @@ int fdatasync(int fd)
 	return fails(FAULT_SYNC, fd, NULL) ? -1 : REAL(fdatasync, "fdatasync")(fd);
 }
 
+int syncfs(int fd)
+{
+	return fails(FAULT_SYNC, fd, NULL) ? -1 : REAL(syncfs, "syncfs")(fd);
+}
+
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
 	int result = REAL(clock_gettime, "clock_gettime")(clock, now);
