@@ -37,10 +37,9 @@ runnables = custom_target(
 )
 
 # Each file is one program: unit/key.c becomes build/tests/unit-key.
-programs = []
 foreach source : run_command(list_sources, 'unit', 'scenarios', check: true).stdout().split()
   name = source.replace('.c', '').replace('/', '-')
-  programs += executable(
+  program = executable(
     name,
     source,
     source.startswith('scenarios') ? runnables : [],
@@ -49,7 +48,5 @@ foreach source : run_command(list_sources, 'unit', 'scenarios', check: true).std
     dependencies: test_libraries,
     build_by_default: false,
   )
-  test(name, programs[-1], timeout: 600)
+  test(name, program, timeout: 600)
 endforeach
-
-alias_target('test-programs', shim, vpcache, programs)
