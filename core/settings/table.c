@@ -1,7 +1,9 @@
 /* Every setting. */
 #include "core/settings/table.h"
 
-#include "core/base/timing.h"
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "core/counters.h"
 
 #define FIELD(member) offsetof(struct settings, member)
@@ -212,7 +214,7 @@ const struct setting settings_table[] = {
 	{"warm-rate", SETTING_RATE, FIELD(warm_rate), "5", "Pages that the warmer renders a second",
          .heading = "The warmer"},
 	{"warm-jobs", SETTING_COUNT, FIELD(warm_jobs), "1", "Renders that it may run at once",
-         .least = 1, .most = 1024},
+         .least = 1, .most = 64},
 	{"warm-every", SETTING_DURATION, FIELD(warm_every_ns), "off",
          "Warm inside serve, this often and after each purge", .none = "off"},
 
@@ -286,4 +288,16 @@ void setting_spell_value(const struct setting *setting, struct buffer *spelled)
 	buffer_add(spelled, text_of(word));
 	for (const char *const *choice = setting->choices; choice && *choice; choice++)
 		buffer_format(spelled, "%s%s", *choice, **choice && choice[1] ? "|" : "");
+}
+
+struct spelling setting_spell_bound(const struct setting *setting, uint64_t bound)
+{
+	struct spelling spelling;
+
+	if (setting->type == SETTING_DURATION)
+		return duration_spell((int64_t)bound);
+	if (setting->type == SETTING_SIZE)
+		return size_spell(bound);
+	snprintf(spelling.text, sizeof(spelling.text), "%" PRIu64, bound);
+	return spelling;
 }

@@ -1,6 +1,7 @@
 /* One row gives a setting its flag, its YAML key, its default, its help line and its man entry. */
 #pragma once
 
+#include "core/base/timing.h"
 #include "core/settings/settings.h"
 
 /* How a value is held, and so how it is parsed and freed. */
@@ -68,6 +69,9 @@ bool setting_has_flag(const struct setting *setting);
 
 /* Adds what stands for its value in help: "DURATION", "hard|soft". Nothing for a section. */
 void setting_spell_value(const struct setting *setting, struct buffer *spelled);
+
+/* Its `least` or its `most`, in its own unit. */
+struct spelling setting_spell_bound(const struct setting *setting, uint64_t bound);
 
 /* Where the setting is held, given the struct that its table describes. */
 static inline void *setting_field(const struct setting *setting, void *holder)

@@ -2,8 +2,6 @@
 #include "core/settings/value.h"
 
 #include <assert.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "core/base/cleanup.h"
 #include "core/base/timing.h"
@@ -18,27 +16,15 @@ static bool is_none(const struct setting *setting, const char *typed)
 	return setting->none && text_is_nocase(text_of(typed), setting->none);
 }
 
-static struct spelling spell_bound(const struct setting *setting, uint64_t bound)
-{
-	struct spelling spelling;
-
-	if (setting->type == SETTING_DURATION)
-		return duration_spell((int64_t)bound);
-	if (setting->type == SETTING_SIZE)
-		return size_spell(bound);
-	snprintf(spelling.text, sizeof(spelling.text), "%" PRIu64, bound);
-	return spelling;
-}
-
 static bool check_bounds(const struct setting *setting, const char *typed, uint64_t number,
                          struct error *error)
 {
 	if (number < setting->least)
 		return error_usage(error, "%s is below the least, %s", typed,
-		                   spell_bound(setting, setting->least).text);
+		                   setting_spell_bound(setting, setting->least).text);
 	if (setting->most && number > setting->most)
 		return error_usage(error, "%s is over the limit of %s", typed,
-		                   spell_bound(setting, setting->most).text);
+		                   setting_spell_bound(setting, setting->most).text);
 	return true;
 }
 
