@@ -1,0 +1,100 @@
+/*
+ * Hashes the theme. What is hashed is a format: to change it would purge every site at an upgrade.
+ * For each file: its item's number, a space, its name, a NUL, and the hash of its contents. Then
+ * whatever a site adds.
+ */
+#include "render/theme/theme.h"
+
+#include <fcntl.h>
+#include <sodium.h>
+
+#include "core/base/cleanup.h"
+#include "core/purge/journal.h"
+#include "render/site/site_theme.h"
+#include "render/theme/files.h"
+
+static void hash_add(crypto_generichash_state *hash, struct text text)
+{
+	crypto_generichash_update(hash, (const unsigned char *)text.data, text.size);
+}
+
+static bool hash_contents(const char *path, unsigned char digest[static crypto_generichash_BYTES],
+                          struct error *error)
+{
+	/* A FIFO that took the file's place must not block this. */
+	AUTO(fd_close) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	crypto_generichash_state hash;
+	char piece[16 * KIB];
+	ssize_t count = -1;
+
+	crypto_generichash_init(&hash, NULL, 0, crypto_generichash_BYTES);
+	while (fd >= 0 && (count = read(fd, piece, sizeof(piece))) > 0)
+		hash_add(&hash, (struct text){piece, (size_t)count});
+	if (count < 0)
+		return error_set(error, errno, "cannot read the theme's %s", path);
+	crypto_generichash_final(&hash, digest, crypto_generichash_BYTES);
+	return true;
+}
+
+static bool hash_file(const struct theme_file *file, void *hash, struct error *error)
+{
+	AUTO(pointer_free) char *label = string_format("%zu %s", file->item, file->name);
+	unsigned char digest[crypto_generichash_BYTES];
+
+	/* An empty directory shapes no page, and git would not carry it to another machine. */
+	if (S_ISDIR(file->status.st_mode))
+		return true;
+	if (!hash_contents(file->path, digest, error))
+		return false;
+	hash_add(hash, (struct text){label, strlen(label) + 1});
+	crypto_generichash_update(hash, digest, sizeof(digest));
+	return true;
+}
+
+static bool hash_theme(const struct settings *settings, bool must_parse,
+                       struct fingerprint *fingerprint, struct error *error)
+{
+	AUTO(buffer_free) struct buffer extra = {0};
+	unsigned char digest[crypto_generichash_BYTES];
+	crypto_generichash_state hash;
+
+	*fingerprint = (struct fingerprint){0};
+	if (list_empty(&settings->theme))
+		return true;
+
+	/* The parse comes last, so that a theme that breaks meanwhile is not taken for sound. */
+	crypto_generichash_init(&hash, NULL, 0, sizeof(digest));
+	if (!theme_walk(settings, hash_file, &hash, error))
+		return false;
+	if (settings->site && !site_theme_vet(settings, &extra, error) && must_parse)
+		return false;
+
+	hash_add(&hash, buffer_view(&extra));
+	crypto_generichash_final(&hash, digest, sizeof(digest));
+	sodium_bin2hex(fingerprint->text, sizeof(fingerprint->text), digest, sizeof(digest));
+	return true;
+}
+
+bool theme_fingerprint(const struct settings *settings, struct fingerprint *fingerprint,
+                       struct error *error)
+{
+	return hash_theme(settings, true, fingerprint, error);
+}
+
+bool theme_hash(const struct settings *settings, struct fingerprint *fingerprint,
+                struct error *error)
+{
+	return hash_theme(settings, false, fingerprint, error);
+}
+
+bool theme_reconcile(const struct view *view, uint64_t *purge_id, struct error *error)
+{
+	bool soft = view->settings->on_theme_change == THEME_CHANGE_SOFT;
+	struct fingerprint fingerprint;
+
+	*purge_id = 0;
+	if (!theme_fingerprint(view->settings, &fingerprint, error))
+		return false;
+	return !fingerprint.text[0] ||
+	       journal_reconcile(view->tree, fingerprint.text, soft, purge_id, error);
+}
