@@ -1,0 +1,267 @@
+/* vpcache warm. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+
+#include "cmd/command.h"
+#include "core/base/cleanup.h"
+#include "core/base/log.h"
+#include "core/base/timing.h"
+#include "core/key.h"
+#include "core/settings/quantity.h"
+#include "render/warm/warm.h"
+
+#define BAR_CELLS 24
+#define DRAW_EVERY_NS (200 * MILLISECOND)
+
+/* What watches a run: the terminal's progress bar, and the signals that end it. */
+struct watcher {
+	const struct call *call;
+	sigset_t signals;
+	bool draws;
+	int64_t began_ns;
+	int64_t drawn_ns;
+	int64_t duration_ns;
+};
+
+static void bar_add(struct buffer *line, const struct watcher *watcher,
+                    const struct warm_tally *tally, int64_t elapsed_ns)
+{
+	uint64_t done = tally->rendered + tally->failed + tally->not_found + tally->uncacheable;
+	uint64_t total = done + tally->remaining;
+	double rate = (double)done * (double)SECOND / (double)elapsed_ns;
+
+	buffer_add_byte(line, '[');
+	for (uint64_t cell = 0; cell < BAR_CELLS; cell++)
+		buffer_add_byte(line, cell * total < done * BAR_CELLS ? '#' : '-');
+	buffer_format(line, "] %" PRIu64 "/%" PRIu64 "%s  %.1f/s", done, total,
+	              tally->listed_all ? "" : "+", rate);
+	if (done == 0)
+		return;
+
+	double left_ns = MIN((double)tally->remaining / rate, 1e9) * (double)SECOND;
+	int64_t allowed_ns = MAX(watcher->duration_ns - elapsed_ns, 0);
+
+	buffer_format(line, "  %s left",
+	              duration_spell(MAX(MIN((int64_t)left_ns, allowed_ns) / SECOND, 1) * SECOND).text);
+}
+
+/* The cursor is left at the start of the line, so that a message is written over the bar. */
+static void bar_draw(struct watcher *watcher, const struct warm_tally *tally)
+{
+	AUTO(buffer_free) struct buffer line = {0};
+	struct winsize window = {0};
+	int64_t now_ns = time_steady();
+
+	if (now_ns - watcher->drawn_ns < DRAW_EVERY_NS)
+		return;
+	watcher->drawn_ns = now_ns;
+
+	bar_add(&line, watcher, tally, now_ns - watcher->began_ns);
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+	fprintf(stderr, "%.*s\033[K\r", window.ws_col ? window.ws_col - 1 : 79, line.data);
+}
+
+static bool watch(const struct warm_tally *tally, void *context)
+{
+	struct watcher *watcher = context;
+
+	if (watcher->draws)
+		bar_draw(watcher, tally);
+	return sigtimedwait(&watcher->signals, NULL, &(struct timespec){0}) < 0;
+}
+
+static void say_due(const char *key, void *context)
+{
+	const struct watcher *watcher = context;
+
+	call_say(watcher->call, "%s", key);
+}
+
+static void plan_free(struct warm_plan *plan)
+{
+	list_free(&plan->keys);
+	list_free(&plan->sitemaps);
+	list_free(&plan->lists);
+}
+
+static bool plan_read_flag(struct warm_plan *plan, struct field flag, struct error *error)
+{
+	struct text name = text_of(flag.name);
+	bool is_file = text_is(name, "urls") ||
+	               (text_is(name, "sitemap") && flag.value[0] != '/' && !strstr(flag.value, "://"));
+
+	if (is_file && strcmp(flag.value, "-") != 0 && access(flag.value, R_OK) < 0)
+		return error_usage(error, "--%s %s: %s", flag.name, flag.value, strerror(errno));
+
+	if (text_is(name, "urls"))
+		list_add(&plan->lists, text_of(flag.value));
+	else if (text_is(name, "sitemap"))
+		list_add(&plan->sitemaps, text_of(flag.value));
+	else if (text_is(name, "dry-run"))
+		plan->dry_run = say_due;
+	else if (!duration_parse(text_of(flag.value), &plan->duration_ns) || plan->duration_ns == 0)
+		return error_usage(error, "--for %s: give a duration above 0, such as 90s or 9m", flag.value);
+	return true;
+}
+
+static bool plan_read(const struct call *call, struct warm_plan *plan, struct error *error)
+{
+	if (call->settings->source == SOURCE_NONE)
+		return error_usage(error, "there is no source to render pages; set exec, origin or site");
+	if (call->settings->dev)
+		return error_usage(error, "with dev on, no page is kept, so there is nothing to warm");
+
+	LIST_EACH(url, &call->operands) {
+		AUTO(pointer_free) char *key = NULL;
+
+		if (!key_from_typed(url, call->settings, &key, error))
+			return false;
+		list_add(&plan->keys, text_of(key));
+	}
+	FIELDS_EACH(flag, &call->flags)
+		if (!plan_read_flag(plan, flag, error))
+			return false;
+	return true;
+}
+
+static void report(const struct call *call, const struct warm_tally *tally, bool dry_run,
+                   enum warm_ending ending)
+{
+	static const char *const endings[] = {
+		[WARM_FINISHED] = "finished",       [WARM_BUSY] = "busy",
+		[WARM_OUT_OF_TIME] = "out-of-time", [WARM_STOPPED] = "interrupted",
+		[WARM_FAILED] = "failed",
+	};
+	const struct {
+		const char *field;
+		uint64_t count;
+		const char *words;
+		bool always;
+	} figures[] = {
+		{"rendered", tally->rendered, "rendered", !dry_run},
+		{"fresh", tally->fresh, "fresh", true},
+		{"failed", tally->failed, "failed", !dry_run},
+		{"remaining", tally->remaining, dry_run ? "to render" : "remaining", true},
+		{"not_found", tally->not_found, "not found", false},
+		{"uncacheable", tally->uncacheable, "not cacheable", false},
+		{"foreign", tally->foreign, "skipped on other hosts (see the url setting)", false},
+		{"unreadable", tally->unreadable, "unreadable", false},
+	};
+	json_auto_t *answer = json_pack("{sb ss sb}", "dry_run", dry_run, "ending", endings[ending],
+	                                "listed_all", tally->listed_all);
+	AUTO(buffer_free) struct buffer line = {0};
+
+	for (size_t i = 0; i < COUNT_OF(figures); i++) {
+		json_object_set_new(answer, figures[i].field, json_integer((json_int_t)figures[i].count));
+		if (figures[i].always || figures[i].count > 0)
+			buffer_format(&line, "%s%" PRIu64 " %s", line.size ? ", " : "", figures[i].count, figures[i].words);
+	}
+	if (ending == WARM_OUT_OF_TIME)
+		buffer_add_string(&line, "; time is up, and the next run carries on");
+
+	if (ending == WARM_BUSY)
+		call_say(call, "another run is warming this tree; nothing to do");
+	else
+		call_say(call, "%s%s", dry_run ? "dry run: " : "", buffer_string(&line));
+	call_answer(call, answer);
+}
+
+/* The signals are blocked and looked for, so that the source's commands end with the run. */
+static struct watcher watcher_start(const struct call *call, const struct warm_plan *plan)
+{
+	struct watcher watcher = {
+		.call = call,
+		.draws = isatty(STDERR_FILENO) && !call->quiet && !call->json && !plan->dry_run,
+		.began_ns = time_steady(),
+		.duration_ns = plan->duration_ns,
+	};
+
+	sigemptyset(&watcher.signals);
+	sigaddset(&watcher.signals, SIGINT);
+	sigaddset(&watcher.signals, SIGTERM);
+	pthread_sigmask(SIG_BLOCK, &watcher.signals, NULL);
+	return watcher;
+}
+
+static bool warm_tree(struct call *call, const struct view *view, struct warm_plan plan,
+                      struct error *error)
+{
+	struct watcher watcher = watcher_start(call, &plan);
+	struct warm_tally tally;
+
+	plan.watch = watch;
+	plan.context = &watcher;
+
+	enum warm_ending ending = warm_run(view, &plan, &tally, error);
+
+	if (watcher.draws)
+		fputs("\033[K", stderr);
+	report(call, &tally, plan.dry_run, ending);
+	if (ending == WARM_STOPPED)
+		return error_set(error, 0, "interrupted; the next run carries on");
+	if (tally.failed + tally.unreadable > 0)
+		call->status = EXIT_FAILED;
+	return ending != WARM_FAILED;
+}
+
+static bool run(struct call *call, struct error *error)
+{
+	AUTO(plan_free) struct warm_plan plan = {.duration_ns = FOREVER};
+	AUTO(cache_close) struct cache *cache = NULL;
+
+	if (!plan_read(call, &plan, error) ||
+	    !call_open_cache(call, plan.dry_run ? TREE_READ : TREE_SERVE, &cache, error))
+		return false;
+
+	AUTO(view_close) struct view view = view_open(cache);
+
+	return warm_tree(call, &view, plan, error);
+}
+
+static const char description[] =
+	"Renders the pages that are missing, purged or stale, so that no visitor has to wait for "
+	"them. What is fresh costs no render. If a server is running, it does the rendering, and "
+	"its visitors go first; a server may start or stop in mid-run.\n\n"
+	"With no URL, sitemap or list, it takes the most visited pages first, then the rest of the "
+	"tree, leaving out queries, variants and any status but 200, and then what the source "
+	"lists: a site's every page, or the sitemaps that an origin names in robots.txt or keeps "
+	"at /sitemap.xml, /sitemap_index.xml or /wp-sitemap.xml. For exec, name a sitemap.\n\n"
+	"A sitemap may be a urlset, an index, an RSS or Atom feed, or a list with a URL on each "
+	"line and # comments; any of them may be gzipped. Only the source is ever contacted: a URL "
+	"whose host is not that of url, origin or listen is counted and skipped. The limits are "
+	"512 MiB a file once uncompressed, indexes 5 deep, and 50,000 sitemaps.\n\n"
+	"Renders are evenly spaced at warm-rate, with up to warm-jobs at once. The run slows down "
+	"when the source's latency doubles or it answers 429 or 503, waits out a Retry-After of up "
+	"to an hour, tries such a page once more at the end, and stops after ten failures in a "
+	"row. After a purge in mid-run it goes back to the pages that were hit, rendering each at "
+	"most three times. A second run on the same tree exits at once, with status 0.\n\n"
+	"The status is 1 if a page failed, or a sitemap, a list or a line could not be read; each "
+	"is named on stderr. With --json, each page is counted in one of rendered, fresh, failed, "
+	"remaining, not_found and uncacheable. Beside them are foreign, unreadable, dry_run, "
+	"listed_all (false if more may remain than is known) and ending: finished, busy, "
+	"out-of-time, interrupted or failed.";
+
+const struct command command_warm = {
+	.name = "warm",
+	.operands = "[URL...]",
+	.max_operands = SIZE_MAX,
+	.summary = "Render what is missing or stale, at a pace that the source can bear",
+	.description = description,
+	.flags = (const struct flag[]){
+		{"sitemap", "URL|FILE", "Warm the pages of this sitemap or index; may repeat"},
+		{"urls", "FILE|-", "Warm the URLs in this file or on stdin, one a line; may repeat"},
+		{"for", "DURATION", "Stop after this long; the next run carries on"},
+		{"dry-run", NULL, "List what is due now; fetch sitemaps, but render and purge nothing"},
+		{0},
+	},
+	.examples = (const struct example[]){
+		{"vpcache purge-all && vpcache warm", "Heal the site after a theme change"},
+		{"vpcache warm -q --for 9m", "From cron, every ten minutes: silent unless something fails"},
+		{"vpcache warm / /pricing/", "Warm two pages"},
+		{"vpcache warm --sitemap /sitemap.xml --warm-rate 0 --warm-jobs 4", "Render a sitemap's pages as fast as the source allows"},
+		{0},
+	},
+	.run = run,
+};

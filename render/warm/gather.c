@@ -1,0 +1,138 @@
+/* The order in which pages are found, and which of a tree's are worth warming. */
+#include "render/warm/gather.h"
+
+#include "core/base/cleanup.h"
+#include "core/base/log.h"
+#include "core/page/find.h"
+#include "core/page/walk.h"
+#include "render/warm/sitemaps.h"
+
+/* A flood of bad lines is counted, but not all of it is logged. */
+#define COMPLAINTS_MAX 100
+
+static bool key_bypasses(const struct view *view, const char *key)
+{
+	const struct route *route = settings_route(view->settings, key);
+
+	return route && route->bypass;
+}
+
+static enum standing standing_of(const struct view *view, const struct page *page)
+{
+	if (page_judge(view, page).verdict != VERDICT_FRESH)
+		return STANDING_DUE;
+	return page->record.status == 404 || page->record.status == 410 ? STANDING_NOT_FOUND
+	                                                                : STANDING_FRESH;
+}
+
+enum standing standing_find(const struct view *view, const char *key)
+{
+	const struct lookup lookup = {.key = key, .depth = DEPTH_RECORD};
+	const struct fields no_headers = {0};
+	AUTO(page_release) struct page *page = NULL;
+	struct error ignored;
+
+	if (key_bypasses(view, key))
+		return STANDING_UNCACHEABLE;
+	if (page_find_for(view, &lookup, &no_headers, &page, &ignored) != FOUND_PAGE)
+		return STANDING_DUE;
+	return standing_of(view, page);
+}
+
+static void gather_add(struct gathering *gathering, const char *key, enum standing standing)
+{
+	const struct warm_plan *plan = gathering->plan;
+
+	if (agenda_add(gathering->agenda, key, standing) && standing == STANDING_DUE &&
+	    plan->dry_run)
+		plan->dry_run(key, plan->context);
+}
+
+void gather_key(struct gathering *gathering, const char *key)
+{
+	if (!gathering->cancelled && !agenda_has(gathering->agenda, key))
+		gather_add(gathering, key, standing_find(&gathering->view, key));
+}
+
+void gather_complain(struct gathering *gathering, const struct error *error)
+{
+	if (gathering->cancelled)
+		return;
+	if (++gathering->unreadable <= COMPLAINTS_MAX)
+		log_line("%s", error->message);
+}
+
+/* Queries and other statuses are mostly what bots left behind. */
+static bool page_worth_warming(const struct view *view, const struct page *page)
+{
+	const struct record *record = &page->record;
+
+	if (page->kind == PAGE_ASSET || record->status != 200 || record->variant)
+		return false;
+	if (page->kind == PAGE_PLACED && strcmp(record->key, "/404.html") == 0)
+		return false;
+	return !strchr(record->key, '?') && !key_bypasses(view, record->key);
+}
+
+static bool gather_page(struct page *page, bool damaged, void *context)
+{
+	struct gathering *gathering = context;
+	const char *key = page->record.key;
+
+	/* A placed file's key may have a rendered page elsewhere, which is then the one served. */
+	if (page->kind == PAGE_PLACED && page_worth_warming(&gathering->view, page))
+		gather_key(gathering, key);
+	else if (page_worth_warming(&gathering->view, page))
+		gather_add(gathering, key,
+		           damaged ? STANDING_DUE : standing_of(&gathering->view, page));
+	return !gathering->cancelled;
+}
+
+/* A key stays in the record for days after its page was deleted, or began to redirect. */
+static bool key_worth_warming(const struct view *view, const char *key)
+{
+	const struct lookup lookup = {.key = key, .depth = DEPTH_RECORD};
+	AUTO(page_release) struct page *page = NULL;
+	struct error ignored;
+	enum finding finding = page_find(view, &lookup, &page, &ignored);
+
+	return finding == FOUND_DAMAGE || (finding == FOUND_PAGE && page_worth_warming(view, page));
+}
+
+static void gather_visited(struct gathering *gathering)
+{
+	AUTO(list_free) struct list visited = {0};
+	char key[KEY_MAX_BYTES + 1];
+
+	control_ask_save_visits(gathering->view.tree);
+	visits_read(gathering->view.tree, &visited);
+	LIST_EACH(each, &visited)
+		if (key_normalise(text_of(each), gathering->view.settings, key) == KEY_SOUND &&
+		    key_worth_warming(&gathering->view, key))
+			gather_key(gathering, key);
+}
+
+static void gather_own(struct gathering *gathering)
+{
+	struct error error;
+
+	gather_visited(gathering);
+	if (!walk_all(&gathering->view, gather_page, gathering, &error))
+		gather_complain(gathering, &error);
+	sitemaps_discover(gathering);
+}
+
+void gather(struct gathering *gathering)
+{
+	const struct warm_plan *plan = gathering->plan;
+
+	if (list_empty(&plan->keys) && list_empty(&plan->lists) && list_empty(&plan->sitemaps))
+		gather_own(gathering);
+
+	LIST_EACH(key, &plan->keys)
+		gather_key(gathering, key);
+	LIST_EACH(path, &plan->lists)
+		sitemaps_read_file(gathering, path);
+	LIST_EACH(name, &plan->sitemaps)
+		sitemaps_read(gathering, name);
+}

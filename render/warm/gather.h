@@ -1,0 +1,35 @@
+/* Fills a run's agenda: with what the plan names, or else with the pages that it can find. */
+#pragma once
+
+#include "core/page/page.h"
+#include "render/warm/agenda.h"
+#include "render/warm/pace.h"
+#include "render/warm/warm.h"
+
+/* One thread gathers. Others may use the atomic members. */
+struct gathering {
+	const struct warm_plan *plan;
+	struct view view;
+	struct source *source;
+	struct agenda *agenda;
+	struct pace *pace;
+	size_t sitemaps; /* fetched so far */
+
+	int cancel_fd; /* becomes readable when `cancelled` is set */
+	atomic_bool cancelled;
+
+	_Atomic uint64_t foreign;
+	_Atomic uint64_t unreadable;
+};
+
+/* What cannot be read is logged and counted, and the rest goes on. */
+void gather(struct gathering *gathering);
+
+/* Judges a key that the agenda does not have yet, and adds it. */
+void gather_key(struct gathering *gathering, const char *key);
+
+/* Logs and counts something that could not be read. */
+void gather_complain(struct gathering *gathering, const struct error *error);
+
+/* How a key stands on disk now: STANDING_DUE unless a render would be of no use. Any thread. */
+enum standing standing_find(const struct view *view, const char *key);

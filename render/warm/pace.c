@@ -1,0 +1,125 @@
+/* The rule for slowing down, and the gate that applies it. */
+#include "render/warm/pace.h"
+
+#include "core/base/cleanup.h"
+
+#define BACKOFF_FIRST_NS (100 * MILLISECOND)
+
+/* A rise in latency that is smaller than this is noise, however fast the source usually is. */
+#define NOISE_NS (50 * MILLISECOND)
+
+struct pace {
+	pthread_mutex_t mutex;
+	pthread_cond_t changed;
+	int64_t interval_ns;
+	size_t free_jobs;
+	bool halted;
+
+	uint64_t tickets; /* handed out */
+	uint64_t turns;   /* begun */
+	int64_t next_ns;  /* the steady time before which no turn begins */
+	int64_t rest_ns;  /* what the latest answer called for */
+	struct strain strain;
+};
+
+bool warming_busy(const struct warming *warming)
+{
+	return warming->status == 429 || warming->status == 503;
+}
+
+/* The usual time follows a fall at once and a rise slowly, so that a rise shows for a while. */
+static int64_t latency_observe(struct strain *strain, int64_t took_ns)
+{
+	if (strain->usual_ns == 0)
+		strain->usual_ns = strain->recent_ns = took_ns;
+	strain->recent_ns += (took_ns - strain->recent_ns) / 4;
+	strain->usual_ns += (strain->recent_ns - strain->usual_ns) / 128;
+	strain->usual_ns = MIN(strain->usual_ns, strain->recent_ns);
+
+	int64_t rise_ns = strain->recent_ns - strain->usual_ns;
+
+	return rise_ns > MAX(strain->usual_ns, NOISE_NS) ? 2 * rise_ns : 0;
+}
+
+int64_t strain_observe(struct strain *strain, const struct warming *warming)
+{
+	int64_t rest_ns = 0;
+
+	if (warming_busy(warming)) {
+		strain->backoff_ns = MAX(strain->backoff_ns * 3 / 2, BACKOFF_FIRST_NS);
+		strain->backoff_ns = MIN(strain->backoff_ns, BACKOFF_MAX_NS);
+	} else {
+		strain->backoff_ns = strain->backoff_ns * 3 / 4;
+		if (strain->backoff_ns < MILLISECOND)
+			strain->backoff_ns = 0;
+	}
+
+	/* A quick failure says nothing of how long a page takes. */
+	if (!warming->failed && warming->took_ns > 0)
+		rest_ns = MIN(latency_observe(strain, warming->took_ns), BACKOFF_MAX_NS);
+	return MAX(rest_ns, strain->backoff_ns);
+}
+
+struct pace *pace_new(double rate, size_t jobs)
+{
+	struct pace *pace = NEW(struct pace);
+
+	pthread_mutex_init(&pace->mutex, NULL);
+	pthread_cond_init(&pace->changed, NULL);
+	pace->interval_ns = rate > 0 ? (int64_t)MIN((double)SECOND / rate, (double)DAY) : 0;
+	pace->free_jobs = jobs;
+	return pace;
+}
+
+void pace_free(struct pace **pace)
+{
+	free(TAKE(*pace));
+}
+
+bool pace_enter(struct pace *pace)
+{
+	LOCKED(&pace->mutex);
+	uint64_t ticket = pace->tickets++;
+
+	while (!pace->halted) {
+		bool next = ticket == pace->turns && pace->free_jobs > 0;
+		int64_t now_ns = time_steady();
+
+		if (!next || now_ns < pace->next_ns) {
+			time_wait(&pace->changed, &pace->mutex, next ? pace->next_ns : FOREVER);
+			continue;
+		}
+
+		/* A late wake-up is made good; idle time is not, or a burst would follow it. */
+		bool punctual = now_ns - pace->next_ns < pace->interval_ns / 10;
+
+		pace->next_ns = (punctual ? pace->next_ns : now_ns) + pace->interval_ns + pace->rest_ns;
+		pace->turns++;
+		pace->free_jobs--;
+		pthread_cond_broadcast(&pace->changed);
+		return true;
+	}
+	return false;
+}
+
+void pace_leave(struct pace *pace, const struct warming *warming)
+{
+	LOCKED(&pace->mutex);
+
+	if (warming) {
+		int64_t asked_ns = MIN(warming->retry_after_ns, RETRY_AFTER_MAX_NS);
+
+		pace->rest_ns = strain_observe(&pace->strain, warming);
+		pace->next_ns = MAX(pace->next_ns, time_steady() + MAX(pace->rest_ns, asked_ns));
+	}
+	pace->free_jobs++;
+	pthread_cond_broadcast(&pace->changed);
+}
+
+void pace_halt(struct pace *pace)
+{
+	LOCKED(&pace->mutex);
+
+	pace->halted = true;
+	pthread_cond_broadcast(&pace->changed);
+}

@@ -1,0 +1,35 @@
+/* When the source may next be asked: at an even rate, and more slowly while it shows strain. */
+#pragma once
+
+#include "core/base/timing.h"
+#include "render/control.h"
+
+#define RETRY_AFTER_MAX_NS HOUR
+#define BACKOFF_MAX_NS (10 * SECOND)
+
+/* What a run has learnt of its source. Zeroed is the start. */
+struct strain {
+	int64_t usual_ns; /* a render's time, when all is well */
+	int64_t recent_ns;
+	int64_t backoff_ns; /* grows with each 429 or 503, and fades with each other answer */
+};
+
+/* Whether the source said that it is overloaded. */
+bool warming_busy(const struct warming *warming);
+
+/* Takes in an answer, and returns how long to leave the source alone: 0 if all is well. */
+int64_t strain_observe(struct strain *strain, const struct warming *warming);
+
+struct pace;
+
+/* `rate` is in turns a second, and 0 for no limit. Up to `jobs` turns may be under way. */
+struct pace *pace_new(double rate, size_t jobs);
+void pace_free(struct pace **pace);
+
+/* Waits for a turn, first come first served. False once the pace is halted. Any thread. */
+bool pace_enter(struct pace *pace);
+
+/* Ends a turn. `warming` is NULL if it taught nothing about the source. */
+void pace_leave(struct pace *pace, const struct warming *warming);
+
+void pace_halt(struct pace *pace);

@@ -1,0 +1,300 @@
+/*
+ * A run has three kinds of thread. One gathers keys into the agenda, and later looks again at those
+ * that a purge may have hit. The jobs take the keys that are due. The caller's own watches the
+ * clock, the locks and the tree.
+ */
+#include "render/warm/warm.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "core/base/cleanup.h"
+#include "core/base/log.h"
+#include "core/base/thread.h"
+#include "core/purge/journal.h"
+#include "render/theme/theme.h"
+#include "render/warm/courier.h"
+#include "render/warm/gather.h"
+
+#define JOBS_MAX 64
+#define TRIES_MAX 3 /* for one page, so that a stream of purges cannot keep a run going */
+#define WATCH_EVERY_NS (50 * MILLISECOND)
+
+_Static_assert(JOBS_MAX < CONTROL_CALLERS_MAX, "the server must have room for other commands");
+
+struct run {
+	struct gathering gathering;
+	const struct view *view;
+	struct courier *courier;
+	int64_t purged_ns; /* the latest purge when it began */
+	atomic_bool listed_all;
+	atomic_uint failures; /* in a row */
+
+	atomic_flag ended;
+	enum warm_ending ending;
+	struct error *error;
+};
+
+/* The first reason to end is the one that counts. Any thread. */
+static void run_end(struct run *run, enum warm_ending ending, const struct error *error)
+{
+	if (atomic_flag_test_and_set(&run->ended))
+		return;
+	run->ending = ending;
+	if (error)
+		*run->error = *error;
+
+	run->gathering.cancelled = true;
+	pace_halt(run->gathering.pace);
+	agenda_close(run->gathering.agenda);
+	eventfd_write(run->gathering.cancel_fd, 1);
+}
+
+static enum standing failure_note(struct run *run, const struct task *task, struct warming *warming)
+{
+	bool postponed = warming_busy(warming) && task->tries == 1;
+
+	error_prepend(&warming->why, "cannot warm %.200s", task->key);
+	if (++run->failures >= WARM_FAILURES_MAX) {
+		error_prepend(&warming->why, "stopped after %d failures in a row", WARM_FAILURES_MAX);
+		run_end(run, WARM_FAILED, &warming->why);
+	} else if (!postponed) {
+		log_line("%s", warming->why.message);
+	}
+	return postponed ? STANDING_POSTPONED : STANDING_FAILED;
+}
+
+static enum standing standing_after(struct run *run, const struct task *task,
+                                    struct warming *warming)
+{
+	if (warming->failed)
+		return failure_note(run, task, warming);
+
+	run->failures = 0;
+	if (warming->status == 404 || warming->status == 410)
+		return STANDING_NOT_FOUND;
+	if (!warming->rendered)
+		return STANDING_FRESH;
+	return warming->stored ? STANDING_RENDERED : STANDING_UNCACHEABLE;
+}
+
+static enum standing task_work(struct run *run, const struct view *view, int *line,
+                               struct task *task)
+{
+	/* A visitor may have had it rendered since it was gathered. */
+	enum standing standing = standing_find(view, task->key);
+	struct warming warming;
+
+	if (standing != STANDING_DUE || !pace_enter(run->gathering.pace))
+		return standing;
+
+	bool answered = courier_warm(run->courier, view, line, task->key, &warming);
+
+	if (answered) {
+		task->tries++;
+		standing = standing_after(run, task, &warming);
+	}
+	pace_leave(run->gathering.pace, answered ? &warming : NULL);
+	return standing;
+}
+
+static void *job_run(void *argument)
+{
+	struct run *run = argument;
+	AUTO(view_close) struct view view = view_copy(run->view);
+	AUTO(fd_close) int line = -1;
+	struct task task;
+
+	while (agenda_take(run->gathering.agenda, &task))
+		agenda_settle(run->gathering.agenda, &task, task_work(run, &view, &line, &task));
+	return NULL;
+}
+
+/* Makes due again what was postponed, or purged since it was judged. Says whether any was. */
+static bool run_review(struct run *run, bool purged, bool idle)
+{
+	struct gathering *gathering = &run->gathering;
+	struct task task = {0};
+	bool reopened = false;
+
+	while (!gathering->cancelled && agenda_next(gathering->agenda, &task)) {
+		bool warm = task.standing == STANDING_FRESH || task.standing == STANDING_RENDERED;
+
+		if ((idle && task.standing == STANDING_POSTPONED) ||
+		    (purged && warm && standing_find(&gathering->view, task.key) == STANDING_DUE)) {
+			reopened |= task.tries < TRIES_MAX;
+			agenda_settle(gathering->agenda, &task,
+			              task.tries < TRIES_MAX ? STANDING_DUE : STANDING_LEFT);
+		}
+	}
+	return reopened;
+}
+
+/*
+ * Waits for the jobs to run out of work. After a purge they go back to the first pages, which
+ * matter most; but such reviews take no more than a tenth of the time.
+ */
+static void run_await_jobs(struct run *run, int64_t reviewed_ns)
+{
+	struct gathering *gathering = &run->gathering;
+	int64_t rest_ns = WATCH_EVERY_NS;
+
+	while (!gathering->cancelled && !agenda_await_idle(gathering->agenda, rest_ns)) {
+		int64_t purged_ns = tree_summary(gathering->view.tree).latest_ns;
+		int64_t began_ns = time_steady();
+
+		if (purged_ns != reviewed_ns)
+			run_review(run, true, false);
+		reviewed_ns = purged_ns;
+		rest_ns = MAX(9 * (time_steady() - began_ns), WATCH_EVERY_NS);
+	}
+}
+
+/* Only a review with no render under way is sure to have seen every page that a purge hit. */
+static void run_see_through(struct run *run)
+{
+	int64_t reviewed_ns = run->purged_ns;
+	bool purged;
+
+	do {
+		run_await_jobs(run, reviewed_ns);
+
+		int64_t purged_ns = tree_summary(run->gathering.view.tree).latest_ns;
+
+		purged = purged_ns != reviewed_ns;
+		reviewed_ns = purged_ns;
+	} while (run_review(run, purged, true));
+}
+
+static void *gatherer_run(void *argument)
+{
+	struct run *run = argument;
+
+	gather(&run->gathering);
+	run->listed_all = !run->gathering.cancelled;
+	if (!run->gathering.plan->dry_run)
+		run_see_through(run);
+	run_end(run, WARM_FINISHED, NULL);
+	return NULL;
+}
+
+static bool run_count(struct run *run, struct warm_tally *tally, struct error *error)
+{
+	bool listed_all = run->listed_all;
+	uint64_t counts[STANDING_COUNT];
+	bool sound = agenda_count(run->gathering.agenda, counts, error);
+
+	*tally = (struct warm_tally){
+		.rendered = counts[STANDING_RENDERED],
+		.fresh = counts[STANDING_FRESH],
+		.failed = counts[STANDING_FAILED] + counts[STANDING_POSTPONED],
+		.remaining = counts[STANDING_DUE] + counts[STANDING_TAKEN] + counts[STANDING_LEFT],
+		.not_found = counts[STANDING_NOT_FOUND],
+		.uncacheable = counts[STANDING_UNCACHEABLE],
+		.foreign = run->gathering.foreign,
+		.unreadable = run->gathering.unreadable,
+		.listed_all = listed_all,
+	};
+	return sound;
+}
+
+static bool run_is_sound(struct run *run, struct warm_tally *tally, struct error *error)
+{
+	if (tree_replaced(run->view->tree))
+		return error_set(error, 0, "%s was replaced while it was being warmed; warm it again", run->view->tree->path);
+	return run_count(run, tally, error);
+}
+
+static void run_watch(struct run *run, struct warm_tally *tally)
+{
+	const struct warm_plan *plan = run->gathering.plan;
+	int64_t deadline_ns = time_add(time_steady(), plan->duration_ns);
+	struct pollfd ended = {.fd = run->gathering.cancel_fd, .events = POLLIN};
+	struct error error;
+
+	while (poll(&ended, 1, WATCH_EVERY_NS / MILLISECOND) <= 0) {
+		courier_give_way(run->courier);
+		if (!run_is_sound(run, tally, &error))
+			run_end(run, WARM_FAILED, &error);
+		else if (time_steady() >= deadline_ns)
+			run_end(run, WARM_OUT_OF_TIME, NULL);
+		else if (!plan->watch(tally, plan->context))
+			run_end(run, WARM_STOPPED, NULL);
+	}
+}
+
+static enum warm_ending run_threads(struct run *run, size_t jobs, struct warm_tally *tally)
+{
+	pthread_t threads[JOBS_MAX + 1];
+	size_t count = 0;
+
+	threads[count++] = thread_start("warm-gather", gatherer_run, run);
+	while (count <= jobs && !run->gathering.plan->dry_run)
+		threads[count++] = thread_start("warm-job", job_run, run);
+
+	run_watch(run, tally);
+	courier_cancel(run->courier);
+	while (count > 0)
+		pthread_join(threads[--count], NULL);
+	return run_count(run, tally, run->error) ? run->ending : WARM_FAILED;
+}
+
+static enum warm_ending run_with(const struct view *view, const struct warm_plan *plan,
+                                 struct source *source, struct warm_tally *tally,
+                                 struct error *error)
+{
+	AUTO(fd_close) int cancel_fd = eventfd(0, EFD_CLOEXEC);
+
+	if (cancel_fd < 0) {
+		error_describe(error, errno, false, "cannot start warming");
+		return WARM_FAILED;
+	}
+
+	size_t jobs = MIN(view->settings->warm_jobs, JOBS_MAX);
+	AUTO(agenda_free) struct agenda *agenda = agenda_new();
+	AUTO(pace_free) struct pace *pace = pace_new(view->settings->warm_rate, jobs);
+	AUTO(courier_free) struct courier *courier = courier_new(view, plan->server_source ? NULL : source, cancel_fd);
+	struct run run = {
+		.gathering = {plan, view_copy(view), source, agenda, pace, .cancel_fd = cancel_fd},
+		.view = view,
+		.courier = courier,
+		.purged_ns = tree_summary(view->tree).latest_ns,
+		.ended = ATOMIC_FLAG_INIT,
+		.error = error,
+	};
+	enum warm_ending ending = run_threads(&run, jobs, tally);
+
+	view_close(&run.gathering.view);
+	return ending;
+}
+
+/* Purges what changed while no server watched. A server does this for itself. */
+static bool run_prepare(const struct view *view, const struct warm_plan *plan,
+                        struct source **source, struct error *error)
+{
+	uint64_t purge_id;
+	bool alone = !tree_locked(view->tree, LOCK_SERVER);
+
+	if (!plan->dry_run &&
+	    (!journal_settle(view->tree, alone, error) || !theme_reconcile(view, &purge_id, error)))
+		return false;
+	if (!tree_read_purges(view->tree, error) || !source_open(view->cache, source, error))
+		return false;
+	if (plan->dry_run || !alone || !(*source)->type->catch_up)
+		return true;
+	return (*source)->type->catch_up(*source, error);
+}
+
+enum warm_ending warm_run(const struct view *view, const struct warm_plan *plan,
+                          struct warm_tally *tally, struct error *error)
+{
+	AUTO(fd_close) int lock_fd = -1;
+	AUTO(source_close) struct source *source = NULL;
+
+	*tally = (struct warm_tally){0};
+	if (!plan->dry_run && !tree_lock(view->tree, LOCK_WARM, false, &lock_fd, error))
+		return error->code == EAGAIN ? WARM_BUSY : WARM_FAILED;
+	if (!plan->server_source && !run_prepare(view, plan, &source, error))
+		return WARM_FAILED;
+	return run_with(view, plan, source ? source : plan->server_source, tally, error);
+}
