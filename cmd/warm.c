@@ -43,8 +43,9 @@ static void bar_add(struct buffer *line, const struct watcher *watcher,
 	double left_ns = MIN((double)tally->remaining / rate, 1e9) * (double)SECOND;
 	int64_t allowed_ns = MAX(watcher->duration_ns - elapsed_ns, 0);
 
-	buffer_format(line, "  %s left",
-	              duration_spell(MAX(MIN((int64_t)left_ns, allowed_ns) / SECOND, 1) * SECOND).text);
+	buffer_format(
+		line, "  %s left",
+		duration_spell(MAX(MIN((int64_t)left_ns, allowed_ns) / SECOND, 1) * SECOND).text);
 }
 
 /* The cursor is left at the start of the line, so that a message is written over the bar. */
@@ -89,8 +90,8 @@ static void plan_free(struct warm_plan *plan)
 static bool plan_read_flag(struct warm_plan *plan, struct field flag, struct error *error)
 {
 	struct text name = text_of(flag.name);
-	bool is_file = text_is(name, "urls") ||
-	               (text_is(name, "sitemap") && flag.value[0] != '/' && !strstr(flag.value, "://"));
+	bool is_file = text_is(name, "urls") || (text_is(name, "sitemap") && flag.value[0] != '/' &&
+	                                         !strstr(flag.value, "://"));
 
 	if (is_file && strcmp(flag.value, "-") != 0 && access(flag.value, R_OK) < 0)
 		return error_usage(error, "--%s %s: %s", flag.name, flag.value, strerror(errno));
@@ -102,16 +103,19 @@ static bool plan_read_flag(struct warm_plan *plan, struct field flag, struct err
 	else if (text_is(name, "dry-run"))
 		plan->dry_run = say_due;
 	else if (!duration_parse(text_of(flag.value), &plan->duration_ns) || plan->duration_ns == 0)
-		return error_usage(error, "--for %s: give a duration above 0, such as 90s or 9m", flag.value);
+		return error_usage(error, "--for %s: give a duration above 0, such as 90s or 9m",
+		                   flag.value);
 	return true;
 }
 
 static bool plan_read(const struct call *call, struct warm_plan *plan, struct error *error)
 {
 	if (call->settings->source == SOURCE_NONE)
-		return error_usage(error, "there is no source to render pages; set exec, origin or site");
+		return error_usage(error,
+		                   "there is no source to render pages; set exec, origin or site");
 	if (call->settings->dev)
-		return error_usage(error, "with dev on, no page is kept, so there is nothing to warm");
+		return error_usage(error,
+		                   "with dev on, no page is kept, so there is nothing to warm");
 
 	LIST_EACH(url, &call->operands) {
 		AUTO(pointer_free) char *key = NULL;
@@ -154,9 +158,11 @@ static void report(const struct call *call, const struct warm_tally *tally, bool
 	AUTO(buffer_free) struct buffer line = {0};
 
 	for (size_t i = 0; i < COUNT_OF(figures); i++) {
-		json_object_set_new(answer, figures[i].field, json_integer((json_int_t)figures[i].count));
+		json_object_set_new(answer, figures[i].field,
+		                    json_integer((json_int_t)figures[i].count));
 		if (figures[i].always || figures[i].count > 0)
-			buffer_format(&line, "%s%" PRIu64 " %s", line.size ? ", " : "", figures[i].count, figures[i].words);
+			buffer_format(&line, "%s%" PRIu64 " %s", line.size ? ", " : "",
+			              figures[i].count, figures[i].words);
 	}
 	if (ending == WARM_OUT_OF_TIME)
 		buffer_add_string(&line, "; time is up, and the next run carries on");
@@ -249,19 +255,26 @@ const struct command command_warm = {
 	.max_operands = SIZE_MAX,
 	.summary = "Render what is missing or stale, at a pace that the source can bear",
 	.description = description,
-	.flags = (const struct flag[]){
-		{"sitemap", "URL|FILE", "Warm the pages of this sitemap or index; may repeat"},
-		{"urls", "FILE|-", "Warm the URLs in this file or on stdin, one a line; may repeat"},
-		{"for", "DURATION", "Stop after this long; the next run carries on"},
-		{"dry-run", NULL, "List what is due now; fetch sitemaps, but render and purge nothing"},
-		{0},
-	},
-	.examples = (const struct example[]){
-		{"vpcache purge-all && vpcache warm", "Heal the site after a theme change"},
-		{"vpcache warm -q --for 9m", "From cron, every ten minutes: silent unless something fails"},
-		{"vpcache warm / /pricing/", "Warm two pages"},
-		{"vpcache warm --sitemap /sitemap.xml --warm-rate 0 --warm-jobs 4", "Render a sitemap's pages as fast as the source allows"},
-		{0},
-	},
+	.flags =
+		(const struct flag[]){
+			{"sitemap", "URL|FILE",
+                         "Warm the pages of this sitemap or index; may repeat"},
+			{"urls", "FILE|-",
+                         "Warm the URLs in this file or on stdin, one a line; may repeat"},
+			{"for", "DURATION", "Stop after this long; the next run carries on"},
+			{"dry-run", NULL,
+                         "List what is due now; fetch sitemaps, but render and purge nothing"},
+			{0},
+		},
+	.examples =
+		(const struct example[]){
+			{"vpcache purge-all && vpcache warm", "Heal the site after a theme change"},
+			{"vpcache warm -q --for 9m",
+                         "From cron, every ten minutes: silent unless something fails"},
+			{"vpcache warm / /pricing/", "Warm two pages"},
+			{"vpcache warm --sitemap /sitemap.xml --warm-rate 0 --warm-jobs 4",
+                         "Render a sitemap's pages as fast as the source allows"},
+			{0},
+		},
 	.run = run,
 };

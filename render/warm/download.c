@@ -151,9 +151,12 @@ bool download_target(struct gathering *gathering, const char *target, struct dow
 			return false;
 		if (location.size == 0)
 			return true;
-		if (!target_on_site(gathering->view.settings, download->target, location.data, &next) ||
+		if (!target_on_site(gathering->view.settings, download->target, location.data,
+		                    &next) ||
 		    key_normalise(buffer_view(&next), NULL, key) != KEY_SOUND)
-			return error_set(error, EXDEV, "it redirects to %.200s, which is not on this site", location.data);
+			return error_set(error, EXDEV,
+			                 "it redirects to %.200s, which is not on this site",
+			                 location.data);
 		free(download->target);
 		download->target = string_copy(key);
 	}
@@ -172,7 +175,8 @@ bool download_pipe(struct gathering *gathering, int fd, struct download *downloa
 	if (!spool_open(&spool, download, error))
 		return false;
 	do {
-		if (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) < 0 || watched[1].revents)
+		if (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) < 0 ||
+		    watched[1].revents)
 			return error_set(error, ECANCELED, "cannot read it");
 		count = read(fd, bytes, sizeof(bytes));
 		if (count < 0)

@@ -52,8 +52,9 @@ struct reading {
 	size_t unparsed_bytes;
 };
 
-#define reading_fail(reading, ...) \
-	((reading)->ended = (reading)->failed = true, error_describe((reading)->error, 0, false, __VA_ARGS__))
+#define reading_fail(reading, ...)                    \
+	((reading)->ended = (reading)->failed = true, \
+	 error_describe((reading)->error, 0, false, __VA_ARGS__))
 
 static void url_extend(struct reading *reading, struct text more)
 {
@@ -92,7 +93,10 @@ static void lines_feed(struct reading *reading, struct text chunk)
 		char byte = chunk.data[i];
 
 		if (byte == '\0')
-			reading_fail(reading, "line %zu is not UTF-8 text; if the file is UTF-16, save it as UTF-8", reading->line);
+			reading_fail(reading,
+			             "line %zu is not UTF-8 text; if the file is UTF-16, save it "
+			             "as UTF-8",
+			             reading->line);
 		else if (byte == '\r' || (byte == '\n' && !reading->after_return))
 			line_finish(reading);
 		else if (byte != '\n')
@@ -217,7 +221,8 @@ static void xml_feed(struct reading *reading, struct text chunk)
 		             reading->in_address ? "; in a URL, write & as &amp;" : "");
 	}
 	if (reading->unparsed_bytes > TOKEN_MAX_BYTES && !reading->ended)
-		reading_fail(reading, "a tag or a comment is over %s", size_spell(TOKEN_MAX_BYTES).text);
+		reading_fail(reading, "a tag or a comment is over %s",
+		             size_spell(TOKEN_MAX_BYTES).text);
 	if (reading->failed && !reading->format)
 		reading->error->code = ENOMSG;
 }
@@ -256,9 +261,12 @@ static void reading_run(struct reading *reading, gzFile file)
 		gzerror(file, &fault);
 
 		if (count <= 0 && fault != Z_OK)
-			reading_fail(reading, "%s", fault == Z_ERRNO ? strerror(errno) : "its gzip data is damaged or cut off");
+			reading_fail(reading, "%s",
+			             fault == Z_ERRNO ? strerror(errno)
+			                              : "its gzip data is damaged or cut off");
 		else if (total > LISTING_MAX_BYTES)
-			reading_fail(reading, "it is over the limit of %s; split it", size_spell(LISTING_MAX_BYTES).text);
+			reading_fail(reading, "it is over the limit of %s; split it",
+			             size_spell(LISTING_MAX_BYTES).text);
 		else if (reading->parser)
 			xml_feed(reading, chunk);
 		else

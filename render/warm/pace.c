@@ -93,7 +93,8 @@ bool pace_enter(struct pace *pace)
 		/* A late wake-up is made good; idle time is not, or a burst would follow it. */
 		bool punctual = now_ns - pace->next_ns < pace->interval_ns / 10;
 
-		pace->next_ns = (punctual ? pace->next_ns : now_ns) + pace->interval_ns + pace->rest_ns;
+		pace->next_ns =
+			(punctual ? pace->next_ns : now_ns) + pace->interval_ns + pace->rest_ns;
 		pace->turns++;
 		pace->free_jobs--;
 		pthread_cond_broadcast(&pace->changed);

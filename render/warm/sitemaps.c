@@ -34,7 +34,9 @@ static bool sitemap_resolve(const struct sitemap *sitemap, const struct listed *
 
 	/* Only the authority is parsed strictly: people leave blanks and letters in a path raw. */
 	const char *rest = has_host ? strpbrk(strchr(listed->url, '/') + 2, "/?#") : NULL;
-	AUTO(pointer_free) char *site = text_copy((struct text){url.data, rest ? (size_t)(rest - url.data) : url.size});
+	AUTO(pointer_free)
+	char *site =
+		text_copy((struct text){url.data, rest ? (size_t)(rest - url.data) : url.size});
 
 	if (has_host && !target_on_site(settings, "/", site, &target))
 		return error_set(error, EXDEV, "it is not on this site; see the url setting");
@@ -135,8 +137,9 @@ static bool sitemap_fetch(struct sitemap *sitemap, const char *target)
 static bool file_gather(struct sitemap *sitemap, const char *path, struct error *error)
 {
 	AUTO(download_free) struct download download = {0};
-	AUTO(fd_close) int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-	                                               : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO(fd_close)
+	int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+	                                : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0)

@@ -56,7 +56,8 @@ static enum standing failure_note(struct run *run, const struct task *task, stru
 
 	error_prepend(&warming->why, "cannot warm %.200s", task->key);
 	if (++run->failures >= WARM_FAILURES_MAX) {
-		error_prepend(&warming->why, "stopped after %d failures in a row", WARM_FAILURES_MAX);
+		error_prepend(&warming->why, "stopped after %d failures in a row",
+		              WARM_FAILURES_MAX);
 		run_end(run, WARM_FAILED, &warming->why);
 	} else if (!postponed) {
 		log_line("%s", warming->why.message);
@@ -201,7 +202,9 @@ static bool run_count(struct run *run, struct warm_tally *tally, struct error *e
 static bool run_is_sound(struct run *run, struct warm_tally *tally, struct error *error)
 {
 	if (tree_replaced(run->view->tree))
-		return error_set(error, 0, "%s was replaced while it was being warmed; warm it again", run->view->tree->path);
+		return error_set(error, 0,
+		                 "%s was replaced while it was being warmed; warm it again",
+		                 run->view->tree->path);
 	return run_count(run, tally, error);
 }
 
@@ -253,7 +256,8 @@ static enum warm_ending run_with(const struct view *view, const struct warm_plan
 	size_t jobs = MIN(view->settings->warm_jobs, JOBS_MAX);
 	AUTO(agenda_free) struct agenda *agenda = agenda_new();
 	AUTO(pace_free) struct pace *pace = pace_new(view->settings->warm_rate, jobs);
-	AUTO(courier_free) struct courier *courier = courier_new(view, plan->server_source ? NULL : source, cancel_fd);
+	AUTO(courier_free)
+	struct courier *courier = courier_new(view, plan->server_source ? NULL : source, cancel_fd);
 	struct run run = {
 		.gathering = {plan, view_copy(view), source, agenda, pace, .cancel_fd = cancel_fd},
 		.view = view,

@@ -1,0 +1,206 @@
+/*
+ * A daemon with a thread for each connection, so that a handler may block: a slow status holds up
+ * neither a purge nor a health check.
+ */
+#include "serve/admin/admin.h"
+
+#include <microhttpd.h>
+#include <netdb.h>
+
+#include "core/base/cleanup.h"
+#include "core/base/timing.h"
+#include "serve/admin/routes.h"
+
+#define CONNECTIONS_MAX 64U
+#define IDLE_SECONDS 10U
+#define HEAD_MAX_BYTES (128 * KIB)
+#define BODY_MAX_BYTES (4 * MIB)
+
+struct admin {
+	struct MHD_Daemon *daemon;
+	struct cache *cache;
+	struct renderer *renderer;
+	struct history *history;
+
+	pthread_mutex_t mutex;
+	struct token token;
+};
+
+/* A request, between the library's calls. */
+struct transit {
+	struct inquiry inquiry;
+	inquiry_handler *handler; /* NULL if it was refused */
+	size_t body_bytes;
+};
+
+/* Only this callback sees the target before the library decodes it. */
+static void *transit_new(void *context, const char *target, struct MHD_Connection *connection)
+{
+	struct transit *transit = NEW(struct transit);
+
+	(void)context, (void)connection;
+	transit->inquiry.target = text_copy(text_of(target));
+	return transit;
+}
+
+static void transit_free(void *context, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode code)
+{
+	struct transit *transit = TAKE(*state);
+
+	(void)context, (void)connection, (void)code;
+	if (transit)
+		inquiry_free(&transit->inquiry);
+	free(transit);
+}
+
+static enum MHD_Result header_keep(void *headers, enum MHD_ValueKind kind, const char *name,
+                                   const char *value)
+{
+	(void)kind;
+	fields_add(headers, text_of(name), text_trim(text_of(value)));
+	return MHD_YES;
+}
+
+static char *author_name(const struct sockaddr *peer)
+{
+	char address[NI_MAXHOST] = "unix";
+
+	if (peer && (peer->sa_family == AF_INET || peer->sa_family == AF_INET6))
+		getnameinfo(peer, sizeof(struct sockaddr_in6), address, sizeof(address), NULL, 0, NI_NUMERICHOST);
+	return string_format("admin@%s", address);
+}
+
+static struct token token_in_force(struct admin *admin)
+{
+	LOCKED(&admin->mutex);
+
+	return admin->token;
+}
+
+static void transit_begin(struct admin *admin, struct transit *transit,
+                          struct MHD_Connection *connection, const char *method)
+{
+	const union MHD_ConnectionInfo *client = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
+	const struct sockaddr *peer = client ? client->client_addr : NULL;
+	struct inquiry *inquiry = &transit->inquiry;
+	struct token token = token_in_force(admin);
+
+	inquiry->view = view_open(admin->cache);
+	inquiry->renderer = admin->renderer;
+	inquiry->history = admin->history;
+	inquiry->method = method;
+	inquiry->by = author_name(peer);
+	MHD_get_connection_values(connection, MHD_HEADER_KIND, header_keep, &inquiry->headers);
+	transit->handler = routes_admit(inquiry, &token, peer);
+}
+
+static enum MHD_Result reply_queue(struct inquiry *inquiry, struct MHD_Connection *connection)
+{
+	struct MHD_Response *response = MHD_create_response_from_buffer(
+		inquiry->reply.body.size, inquiry->reply.body.data, MHD_RESPMEM_MUST_COPY);
+
+	if (!response)
+		return MHD_NO;
+	MHD_add_response_header(response, "Cache-Control", "no-store");
+	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	FIELDS_EACH(field, &inquiry->reply.headers)
+		MHD_add_response_header(response, field.name, field.value);
+
+	enum MHD_Result queued = MHD_queue_response(connection, inquiry->reply.status, response);
+
+	MHD_destroy_response(response);
+	return queued;
+}
+
+/* A reply cannot be queued in mid-body, so a declared length is checked before any is read. */
+static enum MHD_Result length_check(struct transit *transit, struct MHD_Connection *connection)
+{
+	struct inquiry *inquiry = &transit->inquiry;
+	uint64_t declared = 0;
+
+	text_to_number(text_of(fields_get(&inquiry->headers, "Content-Length")), &declared);
+	if (declared <= BODY_MAX_BYTES)
+		return MHD_YES;
+	if (transit->handler)
+		inquiry_refuse(inquiry, 413, "the body is over 4 MiB; split the purge");
+	return reply_queue(inquiry, connection);
+}
+
+static enum MHD_Result request_step(void *admin, struct MHD_Connection *connection, const char *url,
+                                    const char *method, const char *version, const char *upload,
+                                    size_t *upload_bytes, void **state)
+{
+	struct transit *transit = *state;
+	struct inquiry *inquiry = &transit->inquiry;
+	struct error error;
+
+	(void)url, (void)version;
+	if (!inquiry->method) {
+		transit_begin(admin, transit, connection, method);
+		return length_check(transit, connection);
+	}
+
+	if (*upload_bytes > 0) {
+		transit->body_bytes += *upload_bytes;
+		if (transit->handler)
+			buffer_add(&inquiry->body, (struct text){upload, *upload_bytes});
+		*upload_bytes = 0;
+		return transit->body_bytes <= BODY_MAX_BYTES ? MHD_YES : MHD_NO;
+	}
+
+	view_refresh(&inquiry->view, time_steady());
+	if (transit->handler && !transit->handler(inquiry, &error))
+		inquiry_refuse(inquiry, status_of_error(&error), error.message);
+	return reply_queue(inquiry, connection);
+}
+
+bool admin_start(struct cache *cache, struct renderer *renderer, int listen_fd,
+                 struct admin **started, struct error *error)
+{
+	AUTO(view_close) struct view view = view_open(cache);
+	AUTO(admin_stop) struct admin *admin = NEW(struct admin);
+
+	admin->cache = cache;
+	admin->renderer = renderer;
+	pthread_mutex_init(&admin->mutex, NULL);
+	if (!admin_reload(admin, view.settings, error))
+		return false;
+
+	admin->history = history_start(cache);
+	admin->daemon = MHD_start_daemon(
+		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL,
+		NULL, request_step, admin, MHD_OPTION_LISTEN_SOCKET, listen_fd,
+		MHD_OPTION_URI_LOG_CALLBACK, transit_new, NULL, MHD_OPTION_NOTIFY_COMPLETED,
+		transit_free, NULL, MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
+		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+		HEAD_MAX_BYTES, MHD_OPTION_END);
+	if (!admin->daemon)
+		return error_set(error, errno, "cannot start the admin listener");
+	*started = TAKE(admin);
+	return true;
+}
+
+bool admin_reload(struct admin *admin, const struct settings *settings, struct error *error)
+{
+	if (!admin)
+		return true;
+
+	LOCKED(&admin->mutex);
+
+	return token_read(settings, &admin->token, error);
+}
+
+void admin_stop(struct admin **admin)
+{
+	if (!*admin)
+		return;
+
+	/* Unless it is quiesced first, the library shuts the caller's socket down. */
+	if ((*admin)->daemon) {
+		MHD_quiesce_daemon((*admin)->daemon);
+		MHD_stop_daemon((*admin)->daemon);
+	}
+	history_stop(&(*admin)->history);
+	free(TAKE(*admin));
+}

@@ -1,0 +1,158 @@
+/* Reads the API's requests, strictly: a purge that was misread would seem to have worked. */
+#include "serve/admin/api.h"
+
+#include "core/base/cleanup.h"
+#include "core/key.h"
+#include "render/control.h"
+
+static const char *const list_names[] = {
+	[SCOPE_ROUTE] = "routes",
+	[SCOPE_PREFIX] = "prefixes",
+	[SCOPE_TAG] = "tags",
+	[SCOPE_URL] = "urls",
+};
+
+static bool read_list(const struct settings *settings, enum scope_kind kind, const json_t *list,
+                      struct scopes *scopes, struct error *error)
+{
+	const json_t *item;
+	size_t index;
+
+	if (!json_is_array(list))
+		return error_usage(error, "\"%s\" must be a list of strings", list_names[kind]);
+	json_array_foreach(list, index, item) {
+		if (!json_is_string(item))
+			return error_usage(error, "\"%s\" must be a list of strings", list_names[kind]);
+		if (!scopes_add(scopes, kind, json_string_value(item), settings, error))
+			return false;
+	}
+	return true;
+}
+
+static bool read_switch(const char *name, const json_t *value, bool *on, struct error *error)
+{
+	*on = json_is_true(value);
+	return json_is_boolean(value) || error_usage(error, "\"%s\" must be true or false", name);
+}
+
+static bool read_member(const struct settings *settings, const char *name, const json_t *value,
+                        struct purge_order *order, struct error *error)
+{
+	bool all;
+	const struct {
+		const char *name;
+		bool *on;
+	} switches[] = {
+		{"all", &all},
+		{"soft", &order->soft},
+		{"dry_run", &order->dry_run},
+		{"count", &order->count},
+		{"wait", &order->author.waits},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(switches); i++)
+		if (strcmp(name, switches[i].name) == 0)
+			return read_switch(name, value, switches[i].on, error);
+	for (enum scope_kind kind = SCOPE_ROUTE; kind <= SCOPE_URL; kind++)
+		if (strcmp(name, list_names[kind]) == 0)
+			return read_list(settings, kind, value, &order->scopes, error);
+
+	if (strcmp(name, "reason") == 0) {
+		order->author.reason = json_string_value(value);
+		return order->author.reason || json_is_null(value) ||
+		       error_usage(error, "\"reason\" must be a string");
+	}
+	if (strcmp(name, "at") == 0 || strcmp(name, "instant") == 0 || strcmp(name, "cutoff") == 0)
+		return error_usage(error, "a purge takes its instant from the tree's clock; leave out \"%s\"", name);
+	return error_usage(error,
+	                   "there is no field \"%.60s\"; a purge takes all, urls, prefixes, tags, "
+	                   "routes, soft, reason, dry_run, count and wait",
+	                   name);
+}
+
+static bool read_order(const struct settings *settings, json_t *body, struct purge_order *order,
+                       struct error *error)
+{
+	const char *name;
+	const json_t *value;
+
+	if (!json_is_object(body))
+		return error_usage(error, "the body must be a JSON object, such as {\"all\": true}");
+	json_object_foreach(body, name, value)
+		if (!read_member(settings, name, value, order, error))
+			return false;
+
+	if (!json_is_true(json_object_get(body, "all")))
+		return true;
+	if (order->scopes.count > 0)
+		return error_usage(error, "give either \"all\" or lists, not both");
+	return scopes_add(&order->scopes, SCOPE_ALL, NULL, settings, error);
+}
+
+/* Takes the answer over. */
+static bool answer_with(struct inquiry *inquiry, json_t *answer)
+{
+	inquiry_reply_json(inquiry, 200, answer);
+	json_decref(answer);
+	return true;
+}
+
+bool api_purge(struct inquiry *inquiry, struct error *error)
+{
+	AUTO(purge_order_free) struct purge_order order = {.author.waits = true};
+	struct text text = text_skip_bom(buffer_view(&inquiry->body));
+	json_error_t fault;
+	json_auto_t *body = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &fault);
+	json_t *answer;
+
+	if (!body)
+		return error_usage(error, "the body is not JSON: line %d: %s", fault.line, fault.text);
+	return read_order(inquiry->view.settings, body, &order, error) &&
+	       inquiry_purge(inquiry, order, &answer, error) && answer_with(inquiry, answer);
+}
+
+bool api_purges(struct inquiry *inquiry, struct error *error)
+{
+	const char *asked = fields_get(&inquiry->query, "limit");
+	uint64_t limit = PURGES_SHOWN;
+	json_t *answer;
+
+	if (asked && (!text_to_number(text_of(asked), &limit) || limit == 0 || limit > PURGES_SHOWN_MAX))
+		return error_usage(error, "limit must be from 1 to %d", PURGES_SHOWN_MAX);
+	return explain_purges(&inquiry->view, limit, &answer, error) && answer_with(inquiry, answer);
+}
+
+bool api_undo(struct inquiry *inquiry, struct error *error)
+{
+	AUTO(pointer_free) char *path = text_copy(key_path(inquiry->target));
+	struct author author = {.reason = fields_get(&inquiry->query, "reason"), .waits = true};
+	json_t *answer;
+
+	return inquiry_undo(inquiry, path + strlen("/purges/"), author, &answer, error) &&
+	       answer_with(inquiry, answer);
+}
+
+bool api_why(struct inquiry *inquiry, struct error *error)
+{
+	const char *url = fields_get(&inquiry->query, "url");
+	json_t *answer;
+
+	if (!url)
+		return error_usage(error, "name the page, as in /why?url=/about/");
+	return inquiry_why(inquiry, url, &answer, error) && answer_with(inquiry, answer);
+}
+
+bool api_status(struct inquiry *inquiry, struct error *error)
+{
+	json_t *answer;
+
+	return explain_status(&inquiry->view, control_status(&inquiry->view, inquiry->renderer),
+	                      &answer, error) &&
+	       answer_with(inquiry, answer);
+}
+
+bool api_health(struct inquiry *inquiry, struct error *error)
+{
+	(void)error;
+	return answer_with(inquiry, json_pack("{sb}", "ok", true));
+}

@@ -1,0 +1,27 @@
+/* The last hour of a server's traffic, second by second, for the dashboard's plot. */
+#pragma once
+
+#include "core/cache.h"
+
+#define HISTORY_SECONDS 3600
+
+struct traffic {
+	uint64_t requests; /* that the cache could have answered */
+	uint64_t hits;     /* those that it did answer at once, with a fresh or an old copy */
+	uint64_t renders;
+};
+
+struct history;
+
+struct history *history_start(struct cache *cache);
+void history_stop(struct history **history);
+
+/* How many seconds it has recorded, which may be more than it keeps. */
+size_t history_seconds(struct history *history);
+
+/*
+ * Fills `count` slices of `seconds_each`, the oldest first, and returns the wall time at which the
+ * last one ends. Together they may span HISTORY_SECONDS. Any thread.
+ */
+int64_t history_read(struct history *history, size_t seconds_each, struct traffic *slices,
+                     size_t count);

@@ -1,0 +1,72 @@
+/* The dashboard's templates, and its looks. */
+#include "serve/admin/html.h"
+
+#include <assert.h>
+
+void html_fill(struct buffer *page, const char *markup, const char *const *strings, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const char *hole = strstr(markup, "{}");
+
+		assert(hole);
+		buffer_add(page, (struct text){markup, (size_t)(hole - markup)});
+		buffer_add_html(page, text_of(strings[i]));
+		markup = hole + 2;
+	}
+	assert(!strstr(markup, "{}"));
+	buffer_add_string(page, markup);
+}
+
+const char html_style[] =
+	":root { color-scheme: light dark; --back: #f6f5f1; --card: #fff; --ink: #20262b;"
+	" --faint: #646d75; --line: #e3e1da; --good: #1d7a68; --work: #6f8fc9; --mark: #b4531a;"
+	" --bad: #b3261e }"
+	"@media (prefers-color-scheme: dark) { :root { --back: #14171a; --card: #1d2125;"
+	" --ink: #e4e7ea; --faint: #98a1a9; --line: #30363c; --good: #56c2ab; --work: #6c89bf;"
+	" --mark: #eda05f; --bad: #f2877f } }"
+
+	"* { box-sizing: border-box }"
+	"body { max-width: 68rem; margin: 0 auto; padding: 1.5rem; background: var(--back);"
+	" color: var(--ink); font: 15px/1.45 system-ui, sans-serif; overflow-wrap: anywhere }"
+	"header, .heading { display: flex; flex-wrap: wrap; gap: .3rem 1rem; align-items: baseline }"
+	"h1 { margin: 0; font-size: 1.35rem; letter-spacing: -.02em }"
+	"h2 { margin: 0 0 .7rem; font-size: 1rem }"
+	"p { margin: .4rem 0 }"
+	"nav { margin-left: auto; display: flex; gap: .9rem; font-size: .87rem }"
+	"a { color: var(--faint); text-underline-offset: .25em }"
+	"a[aria-current] { color: var(--ink); font-weight: 600; text-decoration: none }"
+	"code { font: .9em ui-monospace, monospace }"
+	"small, dt, th, .faint { color: var(--faint); font-weight: 400; font-size: .87rem }"
+	".good, .fresh { color: var(--good) } .bad, .damaged { color: var(--bad) }"
+	".mark, .purged, .stale, .expired { color: var(--mark) } .work { color: var(--work) }"
+
+	"section { margin-top: 1rem; padding: 1rem 1.2rem; background: var(--card);"
+	" border: 1px solid var(--line); border-radius: 10px; min-width: 0 }"
+	"section[role=status] { border-color: var(--good) }"
+	"section[role=alert] { border-color: var(--bad) }"
+	".tiles, .pair { display: grid; gap: 0 1rem;"
+	" grid-template-columns: repeat(auto-fit, minmax(9.5rem, 1fr)) }"
+	".pair { grid-template-columns: repeat(auto-fit, minmax(min(20rem, 100%), 1fr)) }"
+	".tiles b { display: block; font-size: 1.55rem; font-weight: 600 }"
+
+	".wide { overflow-x: auto } svg { display: block; width: 100%; min-width: 36rem }"
+	"svg text { fill: var(--faint); font-size: 12px } svg .grid { stroke: var(--line) }"
+	"svg .ratio { fill: none; stroke: var(--good); stroke-width: 2.5; stroke-linecap: round;"
+	" stroke-linejoin: round }"
+	"svg .renders { fill: var(--work); opacity: .75 }"
+	"svg .purge line { stroke: var(--mark); stroke-dasharray: 4 3 }"
+	"svg .purge text { fill: var(--mark) }"
+
+	"table { width: 100%; min-width: 36rem; border-collapse: collapse }"
+	"th, td { padding: .4rem 1rem .4rem 0; text-align: left; overflow-wrap: break-word }"
+	"td { border-top: 1px solid var(--line) } td code, td small { overflow-wrap: anywhere }"
+	"td:last-child { padding-right: 0; text-align: right }"
+	"dl { display: grid; grid-template-columns: max-content 1fr; gap: .15rem 1rem; margin: 0;"
+	" align-items: baseline } dd { margin: 0 }"
+
+	".row { display: flex; flex-wrap: wrap; gap: .5rem; align-items: center; margin: .5rem 0 }"
+	"input, select, textarea, button { padding: .35rem .7rem; font: inherit; color: inherit;"
+	" background: var(--card); border: 1px solid var(--line); border-radius: 6px }"
+	"input[type=text], textarea { flex: 1; min-width: 8rem; background: var(--back) }"
+	"button { cursor: pointer; white-space: nowrap } button:hover { border-color: var(--faint) }"
+	"button.strong { color: var(--card); background: var(--mark); border-color: var(--mark) }";

@@ -1,0 +1,122 @@
+/* What the admin listener's handlers share. */
+#include "serve/admin/inquiry.h"
+
+#include <microhttpd.h>
+
+#include "core/base/cleanup.h"
+#include "core/key.h"
+#include "render/theme/theme.h"
+
+void inquiry_free(struct inquiry *inquiry)
+{
+	view_close(&inquiry->view);
+	free(inquiry->target);
+	fields_free(&inquiry->headers);
+	fields_free(&inquiry->query);
+	buffer_free(&inquiry->body);
+	free(inquiry->by);
+	fields_free(&inquiry->reply.headers);
+	buffer_free(&inquiry->reply.body);
+}
+
+void inquiry_reply(struct inquiry *inquiry, unsigned status, const char *type)
+{
+	inquiry->reply.status = status;
+	fields_set(&inquiry->reply.headers, "Content-Type", type);
+}
+
+void inquiry_reply_json(struct inquiry *inquiry, unsigned status, const json_t *answer)
+{
+	inquiry_reply(inquiry, status, "application/json");
+	buffer_add_json(&inquiry->reply.body, answer);
+	buffer_add_byte(&inquiry->reply.body, '\n');
+}
+
+void inquiry_refuse(struct inquiry *inquiry, unsigned status, const char *message)
+{
+	json_auto_t *answer = json_pack("{so}", "error", json_from_string(message));
+
+	inquiry_reply_json(inquiry, status, answer);
+}
+
+unsigned status_of_error(const struct error *error)
+{
+	return error->usage ? 400 : error->code == ENOENT ? 404 : 500;
+}
+
+/* NULL if it holds %00. */
+static char *form_decode(struct text encoded)
+{
+	AUTO(pointer_free) char *decoded = text_copy(encoded);
+
+	for (char *plus = strchr(decoded, '+'); plus; plus = strchr(plus, '+'))
+		*plus = ' ';
+
+	size_t size = MHD_http_unescape(decoded);
+
+	return size == strlen(decoded) ? TAKE(decoded) : NULL;
+}
+
+bool form_parse(struct text encoded, struct fields *fields, struct error *error)
+{
+	while (encoded.size > 0) {
+		struct text pair = text_cut(&encoded, '&');
+		AUTO(pointer_free) char *name = form_decode(text_cut(&pair, '='));
+		AUTO(pointer_free) char *value = form_decode(pair);
+
+		if (!name || !value)
+			return error_usage(error, "a parameter may not hold %%00");
+		if (*name)
+			fields_add(fields, text_of(name), text_of(value));
+	}
+	return true;
+}
+
+bool inquiry_purge(struct inquiry *inquiry, struct purge_order order, json_t **answer,
+                   struct error *error)
+{
+	struct fingerprint fingerprint;
+	struct error ignored;
+
+	if (order.scopes.count == 0)
+		return error_usage(error, "name something to purge");
+
+	/* As with purge-all, a theme change is not purged twice; a broken theme stops no purge. */
+	if (order.scopes.items[0].kind == SCOPE_ALL && !order.dry_run &&
+	    theme_fingerprint(inquiry->view.settings, &fingerprint, &ignored) && fingerprint.text[0])
+		order.fingerprint = fingerprint.text;
+
+	order.author.by = inquiry->by;
+	if (explain_purge(&inquiry->view, &order, answer, error))
+		return true;
+	error->code = 0; /* a missing file is no reason for a 404 */
+	return false;
+}
+
+bool inquiry_undo(struct inquiry *inquiry, const char *id, struct author author, json_t **answer,
+                  struct error *error)
+{
+	uint64_t purge_id;
+
+	if (!text_to_number(text_of(id), &purge_id) || purge_id == 0)
+		return error_usage(error, "\"%.40s\" is not a purge's id", id ? id : "");
+	author.by = inquiry->by;
+	return explain_undo(&inquiry->view, purge_id, &author, false, answer, error);
+}
+
+bool inquiry_why(struct inquiry *inquiry, const char *url, json_t **answer, struct error *error)
+{
+	AUTO(pointer_free) char *key = NULL;
+
+	if (!key_from_typed(url, inquiry->view.settings, &key, error) ||
+	    !explain_why(&inquiry->view, key, answer, error))
+		return false;
+	if (inquiry->renderer)
+		explain_why_refused(*answer, renderer_refusal(inquiry->renderer, key));
+	return true;
+}
+
+void purge_order_free(struct purge_order *order)
+{
+	scopes_free(&order->scopes);
+}

@@ -1,0 +1,279 @@
+/* The dashboard's markup. */
+#include "serve/admin/panels.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "core/base/cleanup.h"
+#include "core/base/timing.h"
+#include "serve/admin/html.h"
+
+#define SCOPES_SHOWN 4
+#define TAGS_SHOWN 20
+
+static uint64_t number_in(const json_t *object, const char *name)
+{
+	return (uint64_t)json_integer_value(json_object_get(object, name));
+}
+
+/* "12,345" */
+static struct spelling count_spell(uint64_t count)
+{
+	struct spelling spelling = {""};
+	char digits[24];
+	int size = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+	char *next = spelling.text;
+
+	for (int i = 0; i < size; i++) {
+		if (i > 0 && (size - i) % 3 == 0)
+			*next++ = ',';
+		*next++ = digits[i];
+	}
+	return spelling;
+}
+
+/* "5m ago" or "in 2h"; empty for null. */
+static struct spelling age_spell(const json_t *object, const char *name)
+{
+	struct spelling spelling = {""};
+	int64_t wall_ns;
+
+	if (!time_parse(text_of(json_member_string(object, name)), &wall_ns))
+		return spelling;
+
+	int64_t age_ns = (time_wall() - wall_ns) / SECOND * SECOND;
+
+	if (age_ns == 0)
+		return (struct spelling){"just now"};
+	snprintf(spelling.text, sizeof(spelling.text), age_ns > 0 ? "%.20s ago" : "in %.20s",
+	         duration_spell(imaxabs(age_ns)).text);
+	return spelling;
+}
+
+static void codes_add(struct buffer *page, const json_t *list, size_t most)
+{
+	size_t count = json_array_size(list);
+
+	for (size_t i = 0; i < MIN(count, most); i++)
+		html_add(page, "{}<code>{}</code>", i ? ", " : "", json_string_value(json_array_get(list, i)));
+	if (count > most)
+		buffer_format(page, " and %zu more", count - most);
+}
+
+/* It leaves the small print open, for the caller to fill before tile_end. */
+static void tile_begin(struct buffer *page, const char *label, const char *tone, const char *figure)
+{
+	html_add(page, "<section><small>{}</small><b class=\"{}\">{}</b><small>", label, tone, figure);
+}
+
+static void tile_end(struct buffer *page)
+{
+	buffer_add_string(page, "</small></section>");
+}
+
+static void tiles_of_traffic(struct buffer *page, const struct plot *plot)
+{
+	struct traffic sum = {0};
+	char ratio[16] = "–";
+
+	for (size_t i = 0; i < PLOT_SLICES; i++) {
+		sum.requests += plot->slices[i].requests;
+		sum.hits += plot->slices[i].hits;
+		sum.renders += plot->slices[i].renders;
+	}
+	if (sum.requests > 0)
+		snprintf(ratio, sizeof(ratio), "%.1f%%", 100.0 * (double)sum.hits / (double)sum.requests);
+
+	tile_begin(page, "Hit ratio", "", ratio);
+	html_add(page, "of {} requests", count_spell(sum.requests).text);
+	tile_end(page);
+
+	tile_begin(page, "Renders", "", count_spell(sum.renders).text);
+	html_add(page, "in the last {}", duration_spell((int64_t)plot->seconds_each * PLOT_SLICES * SECOND).text);
+	tile_end(page);
+}
+
+static void tile_of_source(struct buffer *page, const json_t *source)
+{
+	bool failing = number_in(source, "failures") > 0;
+
+	if (!json_is_object(source)) {
+		tile_begin(page, "Source", "", "None");
+		buffer_add_string(page, "serving files only");
+	} else {
+		const char *state = failing ? "Failing" : json_member_string(source, "last_answer") ? "Healthy" : "Not asked";
+
+		tile_begin(page, "Source", failing ? "bad" : "good", state);
+		html_add(page, "{} rendering, {} queued", count_spell(number_in(source, "rendering")).text,
+		         count_spell(number_in(source, "queued")).text);
+	}
+	tile_end(page);
+}
+
+static void tile_of_relay(struct buffer *page, const char *label, const json_t *relay)
+{
+	uint64_t pending = number_in(relay, "pending");
+
+	if (!json_is_object(relay))
+		return;
+	if (!json_is_true(json_object_get(relay, "healthy")))
+		tile_begin(page, label, "bad", "Failing");
+	else
+		tile_begin(page, label, pending ? "mark" : "good", pending ? "Behind" : "In step");
+	html_add(page, "{} pending", count_spell(pending).text);
+	tile_end(page);
+}
+
+static void alert_add(struct buffer *page, const char *subject, const char *message)
+{
+	if (message)
+		html_add(page, "<section role=alert><b>{}:</b> {}</section>", subject, message);
+}
+
+void panel_health(struct buffer *page, const struct plot *plot, const json_t *server,
+                  const json_t *relays)
+{
+	const json_t *source = json_object_get(server, "source");
+	const json_t *hot = json_object_get(server, "hot");
+	const json_t *edge = json_object_get(relays, "edge");
+	const json_t *fleet = json_object_get(relays, "fleet");
+
+	buffer_add_string(page, "<div class=tiles>");
+	tiles_of_traffic(page, plot);
+	tile_begin(page, "Hot set", "", size_spell(number_in(hot, "bytes")).text);
+	html_add(page, "{} pages", count_spell(number_in(hot, "pages")).text);
+	tile_end(page);
+	tile_of_source(page, source);
+	tile_of_relay(page, "Edge", edge);
+	tile_of_relay(page, "Fleet", fleet);
+	buffer_add_string(page, "</div>");
+
+	if (number_in(source, "failures") > 0)
+		alert_add(page, "Source", json_member_string(source, "last_error"));
+	alert_add(page, "Edge", json_member_string(edge, "error"));
+	alert_add(page, "Fleet", json_member_string(fleet, "error"));
+}
+
+static void purge_row(struct buffer *page, const json_t *purge)
+{
+	const char *id = json_member_string(purge, "id");
+	const char *by = json_member_string(purge, "by");
+	const char *reason = json_member_string(purge, "reason");
+	const json_t *relay;
+	size_t index;
+
+	html_add(page, "<tr><td class=mark>#{}<td>", id);
+	codes_add(page, json_object_get(purge, "scopes"), SCOPES_SHOWN);
+	json_array_foreach(json_object_get(purge, "pending"), index, relay)
+		html_add(page, " <small class=mark>pending at the {}</small>", json_string_value(relay));
+	html_add(page, "<td>{}<td><time title=\"{}\">{}</time><td>{} <small>{}</small><td>{}",
+	         json_member_string(purge, "mode"), json_member_string(purge, "at"),
+	         age_spell(purge, "at").text, reason, by ? by : json_member_string(purge, "cause"),
+	         count_spell(number_in(purge, "cost")).text);
+	html_add(page, "<td><button name=undo value=\"{}\" aria-label=\"Undo purge {}\">Undo</button>", id, id);
+}
+
+void panel_purges(struct buffer *page, const json_t *purges)
+{
+	const json_t *list = json_object_get(purges, "purges");
+	uint64_t in_force = number_in(purges, "in_force");
+	const json_t *purge;
+	size_t index;
+
+	buffer_add_string(page, "<section id=purges><h2>Purges in force</h2>");
+	if (json_array_size(list) == 0) {
+		buffer_add_string(page, "<p class=faint>None.</p></section>");
+		return;
+	}
+
+	buffer_add_string(page, "<form method=post action=./ class=wide><table><tr><th>Id<th>Covers"
+	                        "<th>Mode<th>When<th>Why, and who<th title=\"Requests that it kept "
+	                        "from being plain hits\">Cost<th>");
+	json_array_foreach(list, index, purge)
+		purge_row(page, purge);
+	buffer_add_string(page, "</table></form>");
+	if (in_force > json_array_size(list))
+		html_add(page, "<p class=faint>{} in all; <code>vpcache purges</code> lists more.</p>", count_spell(in_force).text);
+	buffer_add_string(page, "</section>");
+}
+
+/* It has a form of its own, so that what is confirmed is what was previewed. */
+static void preview_add(struct buffer *page, const struct fields *form, const json_t *preview)
+{
+	uint64_t pages = number_in(preview, "pages");
+	const json_t *warning;
+	size_t index;
+
+	html_add(page, "<form method=post action=./ id=preview><p>A {} purge of ", json_member_string(preview, "mode"));
+	codes_add(page, json_object_get(preview, "scopes"), SCOPES_SHOWN);
+	html_add(page, " would cover <b>{} page{}</b>.</p>", count_spell(pages).text, pages == 1 ? "" : "s");
+	json_array_foreach(json_object_get(preview, "warnings"), index, warning)
+		html_add(page, "<p class=mark>{}</p>", json_string_value(warning));
+
+	FIELDS_EACH(field, form)
+		html_add(page, "<input type=hidden name=\"{}\" value=\"{}\">", field.name, field.value);
+	buffer_add_string(page, "<button class=strong name=confirm value=yes>Purge now</button></form>");
+}
+
+void panel_purge_form(struct buffer *page, const struct fields *form, const json_t *preview)
+{
+	static const char *const labels[] = {
+		[SCOPE_ALL] = "Everything", [SCOPE_ROUTE] = "Routes", [SCOPE_PREFIX] = "Prefixes",
+		[SCOPE_TAG] = "Tags",       [SCOPE_URL] = "URLs",
+	};
+
+	buffer_add_string(page, "<section id=purge><h2>Purge</h2><form method=post action=./#purge>"
+	                        "<div class=row><select name=kind aria-label=\"What to purge\">");
+	for (size_t kind = COUNT_OF(labels); kind-- > 0;) {
+		const char *name = scope_kind_name((enum scope_kind)kind);
+
+		html_add(page, "<option value={}{}>{}", name,
+		         text_is(text_of(fields_get(form, "kind")), name) ? " selected" : "", labels[kind]);
+	}
+	html_add(page,
+	         "</select><textarea name=values rows=1 aria-label=\"One a line\" placeholder=\"One a line\">{}</textarea></div>"
+	         "<div class=row><input type=text name=reason value=\"{}\" aria-label=Reason placeholder=Reason>"
+	         "<label title=\"Old, not wrong: keep sending it while it is refreshed\">"
+	         "<input type=checkbox name=soft{}> Soft</label><button>Preview</button></div></form>",
+	         fields_get(form, "values"), fields_get(form, "reason"), fields_get(form, "soft") ? " checked" : "");
+	if (preview)
+		preview_add(page, form, preview);
+	buffer_add_string(page, "</section>");
+}
+
+static void term_add(struct buffer *page, const char *term, const char *value)
+{
+	if (value && *value)
+		html_add(page, "<dt>{}<dd>{}", term, value);
+}
+
+static void verdict_add(struct buffer *page, const json_t *why)
+{
+	const char *verdict = json_member_string(why, "verdict");
+	const json_t *tags = json_object_get(why, "tags");
+
+	html_add(page, "<p id=verdict><b class=\"{}\">{}</b>: {}</p><dl>", verdict, verdict, json_member_string(why, "reason"));
+	term_add(page, "Key", json_member_string(why, "key"));
+	term_add(page, "Route", json_member_string(why, "route"));
+	term_add(page, "Rendered", age_spell(why, "rendered").text);
+	term_add(page, "Expiry", age_spell(why, "expires").text);
+	term_add(page, "Not stored", json_member_string(why, "refusal"));
+	if (json_array_size(tags) > 0) {
+		buffer_add_string(page, "<dt>Tags<dd>");
+		codes_add(page, tags, TAGS_SHOWN);
+	}
+	buffer_add_string(page, "</dl>");
+}
+
+void panel_why(struct buffer *page, const char *url, const json_t *why)
+{
+	html_add(page,
+	         "<section id=why><h2>Why</h2><form action=./#why class=row><input type=text name=why "
+	         "value=\"{}\" aria-label=URL placeholder=/a/page/ required><button>Explain</button></form>",
+	         url);
+	if (why)
+		verdict_add(page, why);
+	else
+		buffer_add_string(page, "<p class=faint>Whether a page may be sent now, and if not, why.</p>");
+	buffer_add_string(page, "</section>");
+}
