@@ -204,25 +204,34 @@ static bool warm_tree(struct call *call, const struct view *view, struct warm_pl
 
 	if (watcher.draws)
 		fputs("\033[K", stderr);
+	if (ending == WARM_FAILED && tally.failed + tally.rendered + tally.remaining == 0)
+		return false;
+
 	report(call, &tally, plan.dry_run, ending);
-	if (ending == WARM_STOPPED)
-		return error_set(error, 0, "interrupted; the next run carries on");
-	if (tally.failed + tally.unreadable > 0)
+	if (ending == WARM_FAILED || ending == WARM_STOPPED)
+		log_line("%s", ending == WARM_FAILED ? error->message
+		                                     : "interrupted; the next run carries on");
+	if (ending == WARM_FAILED || ending == WARM_STOPPED || tally.failed + tally.unreadable > 0)
 		call->status = EXIT_FAILED;
-	return ending != WARM_FAILED;
+	return true;
 }
 
 static bool run(struct call *call, struct error *error)
 {
 	AUTO(plan_free) struct warm_plan plan = {.duration_ns = FOREVER};
 	AUTO(cache_close) struct cache *cache = NULL;
+	bool exists = call->settings->tree && access(call->settings->tree, F_OK) == 0;
 
 	if (!plan_read(call, &plan, error) ||
-	    !call_open_cache(call, plan.dry_run ? TREE_READ : TREE_SERVE, &cache, error))
+	    !call_open_cache(call, plan.dry_run && exists ? TREE_READ : TREE_SERVE, &cache, error))
 		return false;
 
 	AUTO(view_close) struct view view = view_open(cache);
 
+	/* The run names each page that fails, so its own renderer need not. */
+	view.counters->troubles_quiet_until_ns[TROUBLE_SOURCE] = FOREVER;
+	view.counters->troubles_quiet_until_ns[TROUBLE_SOURCE_TIMEOUT] = FOREVER;
+	view.counters->troubles_quiet_until_ns[TROUBLE_CUT_OFF] = FOREVER;
 	return warm_tree(call, &view, plan, error);
 }
 

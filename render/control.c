@@ -143,7 +143,6 @@ bool control_warm(const struct view *view, struct renderer *renderer, const char
 
 	renderer_await(renderer, view, &order, &result);
 	*warming = (struct warming){
-		.failed = result.kind == RESULT_FAILED,
 		.rendered = result.rendered || result.kind == RESULT_PRIVATE,
 		.stored = result.stored,
 		.status = result.status,
@@ -152,8 +151,13 @@ bool control_warm(const struct view *view, struct renderer *renderer, const char
 	};
 	if (result.error)
 		warming->why = *result.error;
-	else if (result.refusal)
-		error_describe(&warming->why, 0, false, "%s", result.refusal);
+	else if (caching_is_failure(result.status))
+		error_describe(&warming->why, 0, false, "the source answered %u", result.status);
+	else if (result.kind == RESULT_PAGE && result.status == 200 && result.rendered &&
+	         !result.stored)
+		error_describe(&warming->why, 0, false,
+		               "it was not stored; see the disk, max-size and max-files");
+	warming->failed = warming->why.message[0] != '\0';
 	return warming->why.code != ECANCELED;
 }
 

@@ -49,7 +49,7 @@ struct warming {
 	unsigned status; /* the source's, or 0 */
 	int64_t took_ns;
 	int64_t retry_after_ns;
-	struct error why; /* it failed, or was not stored */
+	struct error why; /* it failed */
 };
 
 /* Renders a key, after any visitors' pages. False if the renderer is stopping. */

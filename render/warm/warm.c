@@ -54,7 +54,8 @@ static enum standing failure_note(struct run *run, const struct task *task, stru
 {
 	bool postponed = warming_busy(warming) && task->tries == 1;
 
-	error_prepend(&warming->why, "cannot warm %.200s", task->key);
+	if (!text_starts(text_of(warming->why.message), "cannot render"))
+		error_prepend(&warming->why, "cannot warm %.200s", task->key);
 	if (++run->failures >= WARM_FAILURES_MAX) {
 		error_prepend(&warming->why, "stopped after %d failures in a row",
 		              WARM_FAILURES_MAX);
@@ -201,7 +202,7 @@ static bool run_count(struct run *run, struct warm_tally *tally, struct error *e
 
 static bool run_is_sound(struct run *run, struct warm_tally *tally, struct error *error)
 {
-	if (tree_replaced(run->view->tree))
+	if (tree_presence(run->view->tree) != TREE_SAME)
 		return error_set(error, 0,
 		                 "%s was replaced while it was being warmed; warm it again",
 		                 run->view->tree->path);

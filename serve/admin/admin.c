@@ -67,7 +67,8 @@ static char *author_name(const struct sockaddr *peer)
 	char address[NI_MAXHOST] = "unix";
 
 	if (peer && (peer->sa_family == AF_INET || peer->sa_family == AF_INET6))
-		getnameinfo(peer, sizeof(struct sockaddr_in6), address, sizeof(address), NULL, 0, NI_NUMERICHOST);
+		getnameinfo(peer, sizeof(struct sockaddr_in6), address, sizeof(address), NULL, 0,
+		            NI_NUMERICHOST);
 	return string_format("admin@%s", address);
 }
 
@@ -81,7 +82,8 @@ static struct token token_in_force(struct admin *admin)
 static void transit_begin(struct admin *admin, struct transit *transit,
                           struct MHD_Connection *connection, const char *method)
 {
-	const union MHD_ConnectionInfo *client = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
+	const union MHD_ConnectionInfo *client =
+		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
 	const struct sockaddr *peer = client ? client->client_addr : NULL;
 	struct inquiry *inquiry = &transit->inquiry;
 	struct token token = token_in_force(admin);

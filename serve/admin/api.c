@@ -22,7 +22,8 @@ static bool read_list(const struct settings *settings, enum scope_kind kind, con
 		return error_usage(error, "\"%s\" must be a list of strings", list_names[kind]);
 	json_array_foreach(list, index, item) {
 		if (!json_is_string(item))
-			return error_usage(error, "\"%s\" must be a list of strings", list_names[kind]);
+			return error_usage(error, "\"%s\" must be a list of strings",
+			                   list_names[kind]);
 		if (!scopes_add(scopes, kind, json_string_value(item), settings, error))
 			return false;
 	}
@@ -63,7 +64,9 @@ static bool read_member(const struct settings *settings, const char *name, const
 		       error_usage(error, "\"reason\" must be a string");
 	}
 	if (strcmp(name, "at") == 0 || strcmp(name, "instant") == 0 || strcmp(name, "cutoff") == 0)
-		return error_usage(error, "a purge takes its instant from the tree's clock; leave out \"%s\"", name);
+		return error_usage(
+			error, "a purge takes its instant from the tree's clock; leave out \"%s\"",
+			name);
 	return error_usage(error,
 	                   "there is no field \"%.60s\"; a purge takes all, urls, prefixes, tags, "
 	                   "routes, soft, reason, dry_run, count and wait",
@@ -77,7 +80,8 @@ static bool read_order(const struct settings *settings, json_t *body, struct pur
 	const json_t *value;
 
 	if (!json_is_object(body))
-		return error_usage(error, "the body must be a JSON object, such as {\"all\": true}");
+		return error_usage(error,
+		                   "the body must be a JSON object, such as {\"all\": true}");
 	json_object_foreach(body, name, value)
 		if (!read_member(settings, name, value, order, error))
 			return false;
@@ -106,7 +110,8 @@ bool api_purge(struct inquiry *inquiry, struct error *error)
 	json_t *answer;
 
 	if (!body)
-		return error_usage(error, "the body is not JSON: line %d: %s", fault.line, fault.text);
+		return error_usage(error, "the body is not JSON: line %d: %s", fault.line,
+		                   fault.text);
 	return read_order(inquiry->view.settings, body, &order, error) &&
 	       inquiry_purge(inquiry, order, &answer, error) && answer_with(inquiry, answer);
 }
@@ -117,9 +122,11 @@ bool api_purges(struct inquiry *inquiry, struct error *error)
 	uint64_t limit = PURGES_SHOWN;
 	json_t *answer;
 
-	if (asked && (!text_to_number(text_of(asked), &limit) || limit == 0 || limit > PURGES_SHOWN_MAX))
+	if (asked &&
+	    (!text_to_number(text_of(asked), &limit) || limit == 0 || limit > PURGES_SHOWN_MAX))
 		return error_usage(error, "limit must be from 1 to %d", PURGES_SHOWN_MAX);
-	return explain_purges(&inquiry->view, limit, &answer, error) && answer_with(inquiry, answer);
+	return explain_purges(&inquiry->view, limit, &answer, error) &&
+	       answer_with(inquiry, answer);
 }
 
 bool api_undo(struct inquiry *inquiry, struct error *error)

@@ -50,15 +50,18 @@ static const struct span *span_choose(struct inquiry *inquiry)
 static void policy_set(struct fields *headers)
 {
 	unsigned char hash[crypto_hash_sha256_BYTES];
-	char encoded[sodium_base64_ENCODED_LEN(crypto_hash_sha256_BYTES, sodium_base64_VARIANT_ORIGINAL)];
+	char encoded[sodium_base64_ENCODED_LEN(crypto_hash_sha256_BYTES,
+	                                       sodium_base64_VARIANT_ORIGINAL)];
 
 	crypto_hash_sha256(hash, (const unsigned char *)html_style, strlen(html_style));
-	sodium_bin2base64(encoded, sizeof(encoded), hash, sizeof(hash), sodium_base64_VARIANT_ORIGINAL);
+	sodium_bin2base64(encoded, sizeof(encoded), hash, sizeof(hash),
+	                  sodium_base64_VARIANT_ORIGINAL);
 
 	AUTO(pointer_free)
-	char *policy = string_format("default-src 'none'; style-src 'sha256-%s'; form-action 'self'; "
-	                             "base-uri 'none'; frame-ancestors 'none'",
-	                             encoded);
+	char *policy =
+		string_format("default-src 'none'; style-src 'sha256-%s'; form-action 'self'; "
+	                      "base-uri 'none'; frame-ancestors 'none'",
+	                      encoded);
 
 	fields_set(headers, "Content-Security-Policy", policy);
 }
@@ -76,7 +79,8 @@ static void head_add(struct buffer *page, const struct settings *settings, const
 		buffer_add_string(page, "<meta http-equiv=refresh content=" LIVE_SECONDS ">");
 	buffer_format(page, "<style>%s</style>", html_style);
 	html_add(page,
-	         "<header><h1>vpcache</h1><span class=faint>{}</span><nav><a href=\"./?span={}{}\">{}</a>"
+	         "<header><h1>vpcache</h1><span class=faint>{}</span><nav><a "
+	         "href=\"./?span={}{}\">{}</a>"
 	         "<a href=metrics>Metrics</a></nav></header><main>",
 	         site, span->name, live ? "" : "&live", live ? "Pause" : "Watch live");
 }
@@ -91,7 +95,8 @@ static void notice_add(struct buffer *page, struct inquiry *inquiry, const struc
 		html_add(page, "<section role=alert>{}</section>", extras->error->message);
 	else if (text_to_number(text_of(id), &purge_id))
 		html_add(page, "<section role=status>Purge #{} {}.</section>", id,
-		         tree_in_force(inquiry->view.tree, purge_id) ? "holds" : "is not in force now");
+		         tree_in_force(inquiry->view.tree, purge_id) ? "holds"
+		                                                     : "is not in force now");
 }
 
 static void traffic_add(struct buffer *page, const struct plot *plot, const json_t *purges,
@@ -102,8 +107,9 @@ static void traffic_add(struct buffer *page, const struct plot *plot, const json
 	                        "<small><span class=work>●</span> renders a second</small>"
 	                        "<small><span class=mark>●</span> purges</small><nav>");
 	for (size_t i = 0; i < COUNT_OF(spans); i++)
-		html_add(page, "<a href=\"./?span={}{}\"{}>{}</a>", spans[i].name, live ? "&live" : "",
-		         &spans[i] == span ? " aria-current=true" : "", spans[i].name);
+		html_add(page, "<a href=\"./?span={}{}\"{}>{}</a>", spans[i].name,
+		         live ? "&live" : "", &spans[i] == span ? " aria-current=true" : "",
+		         spans[i].name);
 	buffer_add_string(page, "</nav></div><div class=wide>");
 	plot_draw(page, plot, json_object_get(purges, "purges"));
 	buffer_add_string(page, "</div></section>");
@@ -123,7 +129,8 @@ static bool page_reply(struct inquiry *inquiry, const struct extras *extras, str
 		return false;
 	plot.end_ns = history_read(inquiry->history, plot.seconds_each, plot.slices, PLOT_SLICES);
 
-	inquiry_reply(inquiry, extras->error ? status_of_error(extras->error) : 200, "text/html; charset=utf-8");
+	inquiry_reply(inquiry, extras->error ? status_of_error(extras->error) : 200,
+	              "text/html; charset=utf-8");
 	policy_set(&inquiry->reply.headers);
 
 	head_add(page, inquiry->view.settings, span, live);
@@ -191,7 +198,8 @@ static bool form_carry_out(struct inquiry *inquiry, struct extras *extras, struc
 	const char *reason = fields_get(form, "reason");
 	bool confirmed = fields_get(form, "confirm") != NULL;
 	json_auto_t *answer = NULL;
-	AUTO(purge_order_free) struct purge_order order = {
+	AUTO(purge_order_free)
+	struct purge_order order = {
 		.author.reason = reason && *reason ? reason : NULL,
 		.soft = fields_get(form, "soft") != NULL,
 		.dry_run = !confirmed,
@@ -199,7 +207,8 @@ static bool form_carry_out(struct inquiry *inquiry, struct extras *extras, struc
 	};
 
 	if (undo)
-		return inquiry_undo(inquiry, undo, order.author, &answer, error) && redirect_to(inquiry, undo);
+		return inquiry_undo(inquiry, undo, order.author, &answer, error) &&
+		       redirect_to(inquiry, undo);
 	if (!form_read_scopes(inquiry->view.settings, form, &order.scopes, error) ||
 	    !inquiry_purge(inquiry, order, &answer, error))
 		return false;

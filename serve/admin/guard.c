@@ -22,14 +22,16 @@ bool token_read(const struct settings *settings, struct token *token, struct err
 	AUTO(buffer_free) struct buffer file = {0};
 
 	if (!path)
-		return error_usage(error, "admin-listen needs admin-token-file, a file that holds a secret");
+		return error_usage(
+			error, "admin-listen needs admin-token-file, a file that holds a secret");
 	if (!file_read(AT_FDCWD, path, TOKEN_MAX_BYTES, &file, error))
 		return error_wrap(error, "admin-token-file");
 
 	struct text secret = text_trim(text_skip_bom(buffer_view(&file)));
 
 	if (secret.size == 0 || text_has_control(secret))
-		return error_usage(error, "%s must hold the admin token, as one line of UTF-8 text", path);
+		return error_usage(error, "%s must hold the admin token, as one line of UTF-8 text",
+		                   path);
 	*token = token_of(secret);
 	return true;
 }

@@ -33,7 +33,8 @@ static struct traffic traffic_so_far(const struct counters *counters)
 		OUTCOME_MISS,           OUTCOME_REFRESHED, OUTCOME_COLLAPSED,
 		OUTCOME_STALE_ON_ERROR, OUTCOME_FALLBACK,  OUTCOME_UNAVAILABLE,
 	};
-	uint64_t hits = outcome_total(counters, OUTCOME_HIT) + outcome_total(counters, OUTCOME_STALE);
+	uint64_t hits =
+		outcome_total(counters, OUTCOME_HIT) + outcome_total(counters, OUTCOME_STALE);
 	struct traffic traffic = {.requests = hits, .hits = hits};
 
 	for (size_t i = 0; i < COUNT_OF(misses); i++)

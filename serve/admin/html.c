@@ -28,7 +28,8 @@ const char html_style[] =
 	"* { box-sizing: border-box }"
 	"body { max-width: 68rem; margin: 0 auto; padding: 1.5rem; background: var(--back);"
 	" color: var(--ink); font: 15px/1.45 system-ui, sans-serif; overflow-wrap: anywhere }"
-	"header, .heading { display: flex; flex-wrap: wrap; gap: .3rem 1rem; align-items: baseline }"
+	"header, .heading { display: flex; flex-wrap: wrap; gap: .3rem 1rem; align-items: baseline "
+	"}"
 	"h1 { margin: 0; font-size: 1.35rem; letter-spacing: -.02em }"
 	"h2 { margin: 0 0 .7rem; font-size: 1rem }"
 	"p { margin: .4rem 0 }"
@@ -68,5 +69,6 @@ const char html_style[] =
 	"input, select, textarea, button { padding: .35rem .7rem; font: inherit; color: inherit;"
 	" background: var(--card); border: 1px solid var(--line); border-radius: 6px }"
 	"input[type=text], textarea { flex: 1; min-width: 8rem; background: var(--back) }"
-	"button { cursor: pointer; white-space: nowrap } button:hover { border-color: var(--faint) }"
+	"button { cursor: pointer; white-space: nowrap } button:hover { border-color: var(--faint) "
+	"}"
 	"button.strong { color: var(--card); background: var(--mark); border-color: var(--mark) }";

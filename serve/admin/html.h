@@ -4,7 +4,7 @@
 #include "core/base/json.h"
 
 /* Adds the markup, with each `{}` replaced by the next string, escaped. NULL is empty. */
-#define html_add(page, markup, ...)                                  \
+#define html_add(page, markup, ...)                                 \
 	html_fill(page, markup, (const char *const[]){__VA_ARGS__}, \
 	          sizeof((const char *const[]){__VA_ARGS__}) / sizeof(char *))
 

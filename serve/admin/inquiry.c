@@ -83,7 +83,8 @@ bool inquiry_purge(struct inquiry *inquiry, struct purge_order order, json_t **a
 
 	/* As with purge-all, a theme change is not purged twice; a broken theme stops no purge. */
 	if (order.scopes.items[0].kind == SCOPE_ALL && !order.dry_run &&
-	    theme_fingerprint(inquiry->view.settings, &fingerprint, &ignored) && fingerprint.text[0])
+	    theme_fingerprint(inquiry->view.settings, &fingerprint, &ignored) &&
+	    fingerprint.text[0])
 		order.fingerprint = fingerprint.text;
 
 	order.author.by = inquiry->by;

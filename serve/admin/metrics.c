@@ -15,7 +15,7 @@ struct metric {
 	const char *name;
 	const char *type;
 	const char *help;
-	const char *fact; /* a dotted path; where it leads nowhere, the metric is left out */
+	const char *fact;      /* a dotted path; where it leads nowhere, the metric is left out */
 	samples_writer *write; /* in place of a fact */
 };
 
@@ -45,7 +45,8 @@ static void write_requests(struct buffer *out, const char *name, const struct vi
 		for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
 			buffer_format(out, "%s{route=\"", name);
 			label_add(out, row ? view->settings->routes[row - 1].name : "");
-			buffer_format(out, "\",outcome=\"%s\"} %" PRIu64 "\n", outcome_terms[outcome].name,
+			buffer_format(out, "\",outcome=\"%s\"} %" PRIu64 "\n",
+			              outcome_terms[outcome].name,
 			              counters_outcome(view->counters, row, outcome));
 		}
 	}
@@ -54,7 +55,8 @@ static void write_requests(struct buffer *out, const char *name, const struct vi
 static void write_errors(struct buffer *out, const char *name, const struct view *view)
 {
 	for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
-		buffer_format(out, "%s{kind=\"%s\"} %" PRIu64 "\n", name, trouble_terms[trouble].name,
+		buffer_format(out, "%s{kind=\"%s\"} %" PRIu64 "\n", name,
+		              trouble_terms[trouble].name,
 		              atomic_load(&view->counters->troubles[trouble]));
 }
 
@@ -67,7 +69,8 @@ static void write_renders(struct buffer *out, const char *name, const struct vie
 		if (render_bucket_ns[i] == FOREVER)
 			buffer_format(out, "%s_bucket{le=\"+Inf\"}", name);
 		else
-			buffer_format(out, "%s_bucket{le=\"%g\"}", name, seconds_of(render_bucket_ns[i]));
+			buffer_format(out, "%s_bucket{le=\"%g\"}", name,
+			              seconds_of(render_bucket_ns[i]));
 		buffer_format(out, " %" PRIu64 "\n", count);
 	}
 	buffer_format(out, "%s_sum %.6f\n%s_count %" PRIu64 "\n", name,
@@ -94,18 +97,24 @@ static const struct metric metrics[] = {
 	{"rendered_files", "gauge", "Inodes that rendered pages take", .fact = "tree.files"},
 	{"evictions_total", "counter", "Pages deleted to make room", .fact = "evictions"},
 
-	{"ledger_entries_total", "counter", "Purges and undos, by any process", .fact = "tree.entries"},
+	{"ledger_entries_total", "counter", "Purges and undos, by any process",
+         .fact = "tree.entries"},
 	{"purges_in_force", "gauge", "Purges not undone or folded", .fact = "tree.purges"},
-	{"last_purge_timestamp_seconds", "gauge", "The latest purge in force, or 0", .fact = "tree.latest"},
+	{"last_purge_timestamp_seconds", "gauge", "The latest purge in force, or 0",
+         .fact = "tree.latest"},
 	{"cutoff_timestamp_seconds", "gauge", "The cutoff, or 0", .fact = "tree.cutoff"},
 
 	{"edge_up", "gauge", "0 while calls to the edge fail", .fact = "edge.healthy"},
-	{"edge_pending_purges", "gauge", "Entries that the edge has not confirmed", .fact = "edge.pending"},
+	{"edge_pending_purges", "gauge", "Entries that the edge has not confirmed",
+         .fact = "edge.pending"},
 	{"edge_calls_total", "counter", "Calls to the edge", .fact = "edge.calls"},
-	{"edge_failures_total", "counter", "Calls to the edge that failed", .fact = "edge.failures"},
-	{"edge_call_seconds_total", "counter", "Time spent in those calls", .fact = "edge.call_seconds"},
+	{"edge_failures_total", "counter", "Calls to the edge that failed",
+         .fact = "edge.failures"},
+	{"edge_call_seconds_total", "counter", "Time spent in those calls",
+         .fact = "edge.call_seconds"},
 	{"fleet_up", "gauge", "0 while Redis cannot be reached", .fact = "fleet.healthy"},
-	{"fleet_pending_purges", "gauge", "Entries not yet sent to the fleet", .fact = "fleet.pending"},
+	{"fleet_pending_purges", "gauge", "Entries not yet sent to the fleet",
+         .fact = "fleet.pending"},
 };
 
 static json_t *facts_gather(const struct view *view, struct renderer *renderer)
@@ -115,13 +124,15 @@ static json_t *facts_gather(const struct view *view, struct renderer *renderer)
 	json_t *facts = control_status(view, renderer);
 
 	json_object_update_new(facts, relay_status(view));
-	json_object_set_new(
-		facts, "tree",
-		json_pack("{sI sI sI sI sI sf sf}", "memory", (json_int_t)view->settings->memory_bytes,
-	                  "bytes", (json_int_t)MAX(board_tally(board, TALLY_BYTES), 0), "files",
-	                  (json_int_t)MAX(board_tally(board, TALLY_FILES), 0), "entries",
-	                  (json_int_t)board_last_id(board), "purges", (json_int_t)purges.in_force,
-	                  "latest", seconds_of(purges.latest_ns), "cutoff", seconds_of(purges.cutoff_ns)));
+	json_object_set_new(facts, "tree",
+	                    json_pack("{sI sI sI sI sI sf sf}", "memory",
+	                              (json_int_t)view->settings->memory_bytes, "bytes",
+	                              (json_int_t)MAX(board_tally(board, TALLY_BYTES), 0), "files",
+	                              (json_int_t)MAX(board_tally(board, TALLY_FILES), 0),
+	                              "entries", (json_int_t)board_last_id(board), "purges",
+	                              (json_int_t)purges.in_force, "latest",
+	                              seconds_of(purges.latest_ns), "cutoff",
+	                              seconds_of(purges.cutoff_ns)));
 	return facts;
 }
 
@@ -147,7 +158,8 @@ static void metric_add(struct buffer *out, const struct metric *metric, const st
 	if (metric->write)
 		metric->write(out, name, view);
 	else
-		buffer_format(out, "%s %.15g\n", name, json_is_true(fact) ? 1 : json_number_value(fact));
+		buffer_format(out, "%s %.15g\n", name,
+		              json_is_true(fact) ? 1 : json_number_value(fact));
 }
 
 bool metrics_show(struct inquiry *inquiry, struct error *error)

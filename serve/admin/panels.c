@@ -55,7 +55,8 @@ static void codes_add(struct buffer *page, const json_t *list, size_t most)
 	size_t count = json_array_size(list);
 
 	for (size_t i = 0; i < MIN(count, most); i++)
-		html_add(page, "{}<code>{}</code>", i ? ", " : "", json_string_value(json_array_get(list, i)));
+		html_add(page, "{}<code>{}</code>", i ? ", " : "",
+		         json_string_value(json_array_get(list, i)));
 	if (count > most)
 		buffer_format(page, " and %zu more", count - most);
 }
@@ -63,7 +64,8 @@ static void codes_add(struct buffer *page, const json_t *list, size_t most)
 /* It leaves the small print open, for the caller to fill before tile_end. */
 static void tile_begin(struct buffer *page, const char *label, const char *tone, const char *figure)
 {
-	html_add(page, "<section><small>{}</small><b class=\"{}\">{}</b><small>", label, tone, figure);
+	html_add(page, "<section><small>{}</small><b class=\"{}\">{}</b><small>", label, tone,
+	         figure);
 }
 
 static void tile_end(struct buffer *page)
@@ -82,14 +84,16 @@ static void tiles_of_traffic(struct buffer *page, const struct plot *plot)
 		sum.renders += plot->slices[i].renders;
 	}
 	if (sum.requests > 0)
-		snprintf(ratio, sizeof(ratio), "%.1f%%", 100.0 * (double)sum.hits / (double)sum.requests);
+		snprintf(ratio, sizeof(ratio), "%.1f%%",
+		         100.0 * (double)sum.hits / (double)sum.requests);
 
 	tile_begin(page, "Hit ratio", "", ratio);
 	html_add(page, "of {} requests", count_spell(sum.requests).text);
 	tile_end(page);
 
 	tile_begin(page, "Renders", "", count_spell(sum.renders).text);
-	html_add(page, "in the last {}", duration_spell((int64_t)plot->seconds_each * PLOT_SLICES * SECOND).text);
+	html_add(page, "in the last {}",
+	         duration_spell((int64_t)plot->seconds_each * PLOT_SLICES * SECOND).text);
 	tile_end(page);
 }
 
@@ -101,10 +105,13 @@ static void tile_of_source(struct buffer *page, const json_t *source)
 		tile_begin(page, "Source", "", "None");
 		buffer_add_string(page, "serving files only");
 	} else {
-		const char *state = failing ? "Failing" : json_member_string(source, "last_answer") ? "Healthy" : "Not asked";
+		const char *state = failing                                     ? "Failing"
+		                    : json_member_string(source, "last_answer") ? "Healthy"
+		                                                                : "Not asked";
 
 		tile_begin(page, "Source", failing ? "bad" : "good", state);
-		html_add(page, "{} rendering, {} queued", count_spell(number_in(source, "rendering")).text,
+		html_add(page, "{} rendering, {} queued",
+		         count_spell(number_in(source, "rendering")).text,
 		         count_spell(number_in(source, "queued")).text);
 	}
 	tile_end(page);
@@ -165,12 +172,15 @@ static void purge_row(struct buffer *page, const json_t *purge)
 	html_add(page, "<tr><td class=mark>#{}<td>", id);
 	codes_add(page, json_object_get(purge, "scopes"), SCOPES_SHOWN);
 	json_array_foreach(json_object_get(purge, "pending"), index, relay)
-		html_add(page, " <small class=mark>pending at the {}</small>", json_string_value(relay));
+		html_add(page, " <small class=mark>pending at the {}</small>",
+		         json_string_value(relay));
 	html_add(page, "<td>{}<td><time title=\"{}\">{}</time><td>{} <small>{}</small><td>{}",
 	         json_member_string(purge, "mode"), json_member_string(purge, "at"),
 	         age_spell(purge, "at").text, reason, by ? by : json_member_string(purge, "cause"),
 	         count_spell(number_in(purge, "cost")).text);
-	html_add(page, "<td><button name=undo value=\"{}\" aria-label=\"Undo purge {}\">Undo</button>", id, id);
+	html_add(page,
+	         "<td><button name=undo value=\"{}\" aria-label=\"Undo purge {}\">Undo</button>",
+	         id, id);
 }
 
 void panel_purges(struct buffer *page, const json_t *purges)
@@ -193,7 +203,9 @@ void panel_purges(struct buffer *page, const json_t *purges)
 		purge_row(page, purge);
 	buffer_add_string(page, "</table></form>");
 	if (in_force > json_array_size(list))
-		html_add(page, "<p class=faint>{} in all; <code>vpcache purges</code> lists more.</p>", count_spell(in_force).text);
+		html_add(page,
+		         "<p class=faint>{} in all; <code>vpcache purges</code> lists more.</p>",
+		         count_spell(in_force).text);
 	buffer_add_string(page, "</section>");
 }
 
@@ -204,15 +216,19 @@ static void preview_add(struct buffer *page, const struct fields *form, const js
 	const json_t *warning;
 	size_t index;
 
-	html_add(page, "<form method=post action=./ id=preview><p>A {} purge of ", json_member_string(preview, "mode"));
+	html_add(page, "<form method=post action=./ id=preview><p>A {} purge of ",
+	         json_member_string(preview, "mode"));
 	codes_add(page, json_object_get(preview, "scopes"), SCOPES_SHOWN);
-	html_add(page, " would cover <b>{} page{}</b>.</p>", count_spell(pages).text, pages == 1 ? "" : "s");
+	html_add(page, " would cover <b>{} page{}</b>.</p>", count_spell(pages).text,
+	         pages == 1 ? "" : "s");
 	json_array_foreach(json_object_get(preview, "warnings"), index, warning)
 		html_add(page, "<p class=mark>{}</p>", json_string_value(warning));
 
 	FIELDS_EACH(field, form)
-		html_add(page, "<input type=hidden name=\"{}\" value=\"{}\">", field.name, field.value);
-	buffer_add_string(page, "<button class=strong name=confirm value=yes>Purge now</button></form>");
+		html_add(page, "<input type=hidden name=\"{}\" value=\"{}\">", field.name,
+		         field.value);
+	buffer_add_string(page,
+	                  "<button class=strong name=confirm value=yes>Purge now</button></form>");
 }
 
 void panel_purge_form(struct buffer *page, const struct fields *form, const json_t *preview)
@@ -228,14 +244,19 @@ void panel_purge_form(struct buffer *page, const struct fields *form, const json
 		const char *name = scope_kind_name((enum scope_kind)kind);
 
 		html_add(page, "<option value={}{}>{}", name,
-		         text_is(text_of(fields_get(form, "kind")), name) ? " selected" : "", labels[kind]);
+		         text_is(text_of(fields_get(form, "kind")), name) ? " selected" : "",
+		         labels[kind]);
 	}
 	html_add(page,
-	         "</select><textarea name=values rows=1 aria-label=\"One a line\" placeholder=\"One a line\">{}</textarea></div>"
-	         "<div class=row><input type=text name=reason value=\"{}\" aria-label=Reason placeholder=Reason>"
+	         "</select><textarea name=values rows=1 aria-label=\"One a line\" "
+	         "placeholder=\"One a line\">{}</textarea></div>"
+	         "<div class=row><input type=text name=reason value=\"{}\" aria-label=Reason "
+	         "placeholder=Reason>"
 	         "<label title=\"Old, not wrong: keep sending it while it is refreshed\">"
-	         "<input type=checkbox name=soft{}> Soft</label><button>Preview</button></div></form>",
-	         fields_get(form, "values"), fields_get(form, "reason"), fields_get(form, "soft") ? " checked" : "");
+	         "<input type=checkbox name=soft{}> "
+	         "Soft</label><button>Preview</button></div></form>",
+	         fields_get(form, "values"), fields_get(form, "reason"),
+	         fields_get(form, "soft") ? " checked" : "");
 	if (preview)
 		preview_add(page, form, preview);
 	buffer_add_string(page, "</section>");
@@ -252,7 +273,8 @@ static void verdict_add(struct buffer *page, const json_t *why)
 	const char *verdict = json_member_string(why, "verdict");
 	const json_t *tags = json_object_get(why, "tags");
 
-	html_add(page, "<p id=verdict><b class=\"{}\">{}</b>: {}</p><dl>", verdict, verdict, json_member_string(why, "reason"));
+	html_add(page, "<p id=verdict><b class=\"{}\">{}</b>: {}</p><dl>", verdict, verdict,
+	         json_member_string(why, "reason"));
 	term_add(page, "Key", json_member_string(why, "key"));
 	term_add(page, "Route", json_member_string(why, "route"));
 	term_add(page, "Rendered", age_spell(why, "rendered").text);
@@ -268,12 +290,16 @@ static void verdict_add(struct buffer *page, const json_t *why)
 void panel_why(struct buffer *page, const char *url, const json_t *why)
 {
 	html_add(page,
-	         "<section id=why><h2>Why</h2><form action=./#why class=row><input type=text name=why "
-	         "value=\"{}\" aria-label=URL placeholder=/a/page/ required><button>Explain</button></form>",
+	         "<section id=why><h2>Why</h2><form action=./#why class=row><input type=text "
+	         "name=why "
+	         "value=\"{}\" aria-label=URL placeholder=/a/page/ "
+	         "required><button>Explain</button></form>",
 	         url);
 	if (why)
 		verdict_add(page, why);
 	else
-		buffer_add_string(page, "<p class=faint>Whether a page may be sent now, and if not, why.</p>");
+		buffer_add_string(
+			page,
+			"<p class=faint>Whether a page may be sent now, and if not, why.</p>");
 	buffer_add_string(page, "</section>");
 }

@@ -42,11 +42,12 @@ static void axes_draw(struct buffer *page, const struct plot *plot, double ceili
 	for (int half = 0; half <= 2; half++) {
 		double y = height_of(half / 2.0);
 
-		buffer_format(page,
-		              "<line class=grid x1=%g x2=%g y1=%g y2=%g />"
-		              "<text x=%g y=%g text-anchor=end>%d%%</text><text x=%g y=%g>%g/s</text>",
-		              LEFT, RIGHT, y, y, LEFT - 8, y + 4, 50 * half, RIGHT + 8, y + 4,
-		              ceiling * half / 2);
+		buffer_format(
+			page,
+			"<line class=grid x1=%g x2=%g y1=%g y2=%g />"
+			"<text x=%g y=%g text-anchor=end>%d%%</text><text x=%g y=%g>%g/s</text>",
+			LEFT, RIGHT, y, y, LEFT - 8, y + 4, 50 * half, RIGHT + 8, y + 4,
+			ceiling * half / 2);
 	}
 	for (size_t half = 0; half < 2; half++)
 		buffer_format(page, "<text x=%g y=%g text-anchor=middle>%s ago</text>",
@@ -61,8 +62,9 @@ static void renders_draw(struct buffer *page, const struct plot *plot, double ce
 		double y = MIN(height_of(render_rate(plot, i) / ceiling), BOTTOM - 1);
 
 		if (plot->slices[i].renders > 0)
-			buffer_format(page, "<rect class=renders x=%.1f y=%.1f width=%.1f height=%.1f />",
-			              LEFT + (double)i * SLICE_WIDTH + 1, y, SLICE_WIDTH - 2, BOTTOM - y);
+			buffer_format(
+				page, "<rect class=renders x=%.1f y=%.1f width=%.1f height=%.1f />",
+				LEFT + (double)i * SLICE_WIDTH + 1, y, SLICE_WIDTH - 2, BOTTOM - y);
 	}
 }
 
@@ -99,7 +101,8 @@ static void purges_draw(struct buffer *page, const struct plot *plot, const json
 
 		if (x < LEFT)
 			continue;
-		buffer_format(page, "<g class=purge><line x1=%.1f x2=%.1f y1=%g y2=%g />", x, x, TOP - 6, BOTTOM);
+		buffer_format(page, "<g class=purge><line x1=%.1f x2=%.1f y1=%g y2=%g />", x, x,
+		              TOP - 6, BOTTOM);
 		if (labelled_x - x >= LABEL_WIDTH) {
 			buffer_format(page, "<text x=%.1f y=%g text-anchor=middle>", x, TOP - 11);
 			html_add(page, "#{}</text>", json_member_string(purge, "id"));

@@ -8,11 +8,8 @@
 
 /* Proxy Cache Purge's, and then those that Drupal's purgers are set up with. */
 static const char *const tag_headers[] = {
-	"X-Cache-Tags-Pattern",
-	"Cache-Tags",
-	"Purge-Cache-Tags",
-	"X-Cache-Tags",
-	"X-Drupal-Cache-Tags",
+	"X-Cache-Tags-Pattern", "Cache-Tags",          "Purge-Cache-Tags",
+	"X-Cache-Tags",         "X-Drupal-Cache-Tags",
 };
 
 static bool read_tags(const struct fields *headers, struct scopes *scopes, struct error *error)

@@ -62,8 +62,10 @@ static void refuse_stranger(struct inquiry *inquiry)
 {
 	struct fields *headers = &inquiry->reply.headers;
 
-	inquiry_refuse(inquiry, 401, "give the admin token, as Authorization: Bearer TOKEN or as the password");
-	fields_add(headers, TEXT("WWW-Authenticate"), TEXT("Basic realm=\"vpcache\", charset=\"UTF-8\""));
+	inquiry_refuse(inquiry, 401,
+	               "give the admin token, as Authorization: Bearer TOKEN or as the password");
+	fields_add(headers, TEXT("WWW-Authenticate"),
+	           TEXT("Basic realm=\"vpcache\", charset=\"UTF-8\""));
 	fields_add(headers, TEXT("WWW-Authenticate"), TEXT("Bearer realm=\"vpcache\""));
 }
 
@@ -79,13 +81,15 @@ static bool may_enter(const struct inquiry *inquiry, enum entry_rule rule,
 }
 
 /* Were POST /purge?dry_run=true let through, it would purge. */
-static bool query_read(struct inquiry *inquiry, const struct admin_route *route, struct error *error)
+static bool query_read(struct inquiry *inquiry, const struct admin_route *route,
+                       struct error *error)
 {
 	if (!form_parse(key_query(inquiry->target), &inquiry->query, error))
 		return false;
 	FIELDS_EACH(field, &inquiry->query)
 		if (!text_matches(text_of(field.name), route->parameter))
-			return error_usage(error, "this route has no parameter \"%.60s\"", field.name);
+			return error_usage(error, "this route has no parameter \"%.60s\"",
+			                   field.name);
 	return true;
 }
 
@@ -98,7 +102,8 @@ inquiry_handler *routes_admit(struct inquiry *inquiry, const struct token *token
 	struct error error;
 
 	if (strcmp(method, "GET") != 0 && request_is_cross_origin(&inquiry->headers))
-		inquiry_refuse(inquiry, 403, "a page of another web origin may not change anything");
+		inquiry_refuse(inquiry, 403,
+		               "a page of another web origin may not change anything");
 	else if (!may_enter(inquiry, route ? route->rule : NEEDS_TOKEN, token, peer))
 		refuse_stranger(inquiry);
 	else if (!route)
