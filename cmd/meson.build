@@ -7,4 +7,4 @@ foreach source : run_command(list_sources, '.', check: true).stdout().split()
 endforeach
 commands = static_library('commands', command_sources, dependencies: engine)
 
-vpcache = executable('vpcache', 'main.c', link_with: commands, dependencies: engine, install: true)
+vpcache = executable('vpcache', 'main.c', link_whole: commands, dependencies: engine, install: true)
