@@ -64,3 +64,5 @@ engine = declare_dependency(
 
 subdir('cmd')
 subdir('tests')
+subdir('man')
+subdir('scripts/dist')
