@@ -11,13 +11,7 @@
 /* A limit that is set may be more than the disk holds, and still the disk must not fill. */
 #define FREE_PERCENT_WITH_LIMIT 1
 
-/* Blocks or inodes. As df counts, what is reserved for root is neither used nor available. */
-struct supply {
-	uint64_t used;
-	uint64_t available;
-};
-
-static struct allowance allowance_of(int64_t tally, size_t setting, struct supply disk)
+struct allowance allowance_of(int64_t tally, size_t setting, struct supply disk)
 {
 	struct allowance allowance = {
 		.used = MAX(tally, 0),

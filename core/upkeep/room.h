@@ -12,6 +12,15 @@ struct allowance {
 	bool from_disk; /* the limit is what the disk can spare, not the setting */
 };
 
+/* Blocks or inodes. As df counts, what is reserved for root is neither used nor available. */
+struct supply {
+	uint64_t used;
+	uint64_t available;
+};
+
+/* The rule, for a tally, its setting or 0, and the disk. */
+struct allowance allowance_of(int64_t tally, size_t setting, struct supply disk);
+
 struct room {
 	struct allowance bytes;
 	struct allowance files;
