@@ -1,0 +1,100 @@
+/* The dashboard's forms and figures, as HTML. tests/real/dashboard.test has a browser read it. */
+#include "tests/support/warming.h"
+
+#define submit(server, form) admin_fetch(server, "/", .method = "POST", .body = (form))
+
+START_TEST(a_purge_is_previewed_confirmed_and_undone)
+{
+	struct origin *origin;
+	struct server *server = admin_server_start(&origin, "");
+
+	vpcache(server, "warm", "/p/a", "/p/b", "/p/c");
+	expect_contains(submit(server, "kind=url&values=%2Fp%2Fa%0D%0A%0D%0A%2Fp%2Fb")->body,
+	                "would cover <b>2 pages</b>");
+	expect_contains(admin_fetch(server, "/?why=/p/a")->body, ">fresh</b>");
+
+	expect_header(submit(server, "kind=url&values=/p/a&reason=wrong+price&confirm=yes"),
+	              "Location", "./?purge=1");
+
+	const char *page = admin_fetch(server, "/?purge=1&why=/p/a")->body;
+
+	expect_contains(page, "Purge #1 holds");
+	expect_contains(page, "wrong price");
+	expect_contains(page, ">purged</b>");
+	expect_contains(page, "<g class=purge>");
+	expect_contains(page, "name=undo value=\"1\"");
+
+	expect_reply(submit(server, "undo=1"), 303, NULL);
+	expect_cache(fetch(server, "/p/a"), "hit");
+	expect_contains(expect_reply(submit(server, "undo=1"), 404, NULL)->body, "role=alert>");
+	expect_reply(submit(server, "kind=all&values=/p/a&confirm=yes"), 400, NULL);
+	expect_reply(submit(server, "confirm=yes"), 400, NULL);
+}
+END_TEST
+
+START_TEST(it_shows_the_traffic_and_the_sources_health)
+{
+	struct origin *origin;
+	struct server *server = admin_server_start(&origin, "");
+
+	for (int i = 0; i < 4; i++)
+		expect_status(server, "/p/a", 200);
+	eventually(
+		strstr(admin_fetch(server, "/?span=1h")->body, ">75.0%</b><small>of 4 requests"));
+	expect_contains(admin_fetch(server, "/")->body, "<rect class=renders");
+	expect_contains(admin_fetch(server, "/")->body, ">Healthy<");
+
+	origin_set(origin, "/down", "", .status = 502);
+	fetch(server, "/down");
+	expect_contains(admin_fetch(server, "/")->body, "the source answered 502");
+}
+END_TEST
+
+START_TEST(it_shows_what_is_pending_at_the_edge)
+{
+	struct origin *edge = origin_start();
+	struct origin *origin;
+
+	origin_set(edge, "*", "{}", .status = 500);
+
+	struct server *server = admin_server_start(
+		&origin,
+		formatted("edge: {strategy: tag-purge, tenant: t, provider: fastly, zone: z, "
+	                  "token-file: token, api: \"%s\"}\n",
+	                  edge->url));
+
+	expect_reply(submit(server, "kind=all&confirm=yes"), 303, NULL);
+	expect_contains(admin_fetch(server, "/")->body, "pending at the edge");
+	expect_contains(admin_fetch(server, "/metrics")->body, "vpcache_edge_pending_purges 1\n");
+	eventually(strstr(admin_fetch(server, "/")->body, "<b>Edge:</b>"));
+	expect_lacks(admin_fetch(server, "/")->body, ADMIN_TOKEN);
+}
+END_TEST
+
+START_TEST(what_people_and_sources_wrote_stays_text)
+{
+	struct origin *origin;
+	struct server *server = admin_server_start(&origin, "");
+
+	origin_set(origin, "/p/a", "x", .headers = WORDS("Cache-Tag: <i>tag"));
+	expect_status(server, "/p/a", 200);
+	vpcache(server, "purge", "--tag", "<i>tag", "--reason", "\"><i>reason");
+
+	struct reply *replies[] = {
+		admin_fetch(server, "/?why=/p/a&purge=%3Ci%3E&span=%22%3E%3Ci%3E"),
+		admin_fetch(server, "/?why=%22%3E%3Ci%3E"),
+		submit(server, "kind=tag&values=</textarea><i>&reason=\"><i>&\"><i>=\"><i>"),
+		submit(server, "undo=<i>"),
+	};
+
+	for (size_t i = 0; i < COUNT_OF(replies); i++) {
+		expect_contains(replies[i]->body, "&lt;i&gt;reason");
+		expect_lacks(replies[i]->body, "<i>");
+		expect_contains(reply_header(replies[i], "Content-Security-Policy"),
+		                "default-src 'none'");
+	}
+}
+END_TEST
+
+SUITE(a_purge_is_previewed_confirmed_and_undone, it_shows_the_traffic_and_the_sources_health,
+      it_shows_what_is_pending_at_the_edge, what_people_and_sources_wrote_stays_text)

@@ -1,0 +1,156 @@
+/* How a run treats its source. Times are lower bounds, which a loaded machine cannot break. */
+#include "tests/support/warming.h"
+
+static int64_t gap_between(struct origin *origin, int first, int second)
+{
+	return origin_request(origin, second)->arrived_ns -
+	       origin_request(origin, first)->arrived_ns;
+}
+
+START_TEST(renders_keep_to_the_rate_and_fresh_pages_cost_no_turn)
+{
+	warming_origin("");
+	warming_write_urls(6);
+
+	int64_t began_ns = time_steady();
+
+	vpcache(NULL, "warm", "--urls", "urls", "--warm-rate", "20", "--warm-jobs", "4");
+	ck_assert_int_ge(time_steady() - began_ns, 250 * MILLISECOND);
+	expect_tally(
+		vpcache(NULL, "warm", "--json", "--urls", "urls", "/p/new", "--warm-rate", "0.001"),
+		1, 6, 0, 0);
+}
+END_TEST
+
+START_TEST(no_more_than_warm_jobs_run_at_once)
+{
+	struct origin *origin = warming_origin("warm-jobs: 3\nrender-jobs: 8\n");
+
+	warming_write_urls(12);
+	origin_hold(origin);
+
+	struct process *run = vpcache_start(NULL, "warm", "--json", "--urls", "urls");
+
+	origin_await_requests(origin, 3);
+	origin_release(origin);
+	expect_tally(process_finish(run), 12, 0, 0, 0);
+	ck_assert_uint_eq(origin_peak(origin), 3);
+}
+END_TEST
+
+static void refuse_the_first(const struct origin_request *request, struct origin_answer *answer,
+                             void *refused)
+{
+	(void)request;
+	if (atomic_exchange((atomic_bool *)refused, true))
+		return;
+	answer->status = 429;
+	answer->headers = origin_headers("Retry-After: 1");
+}
+
+START_TEST(retry_after_is_waited_out_and_the_page_is_tried_again)
+{
+	static atomic_bool refused;
+	struct origin *origin = warming_origin("");
+
+	origin_handle(origin, refuse_the_first, &refused);
+
+	struct process *run = vpcache(NULL, "warm", "-q", "/p/a", "/p/b");
+
+	ck_assert_str_eq(formatted("%s%s", run->out, run->err), "");
+	ck_assert_str_eq(warming_asked(origin, 0), "/p/a /p/b /p/a");
+	ck_assert_int_ge(gap_between(origin, 0, 1), SECOND);
+}
+END_TEST
+
+START_TEST(ten_failures_in_a_row_stop_the_run)
+{
+	struct origin *origin = warming_origin("");
+
+	warming_write_urls(40);
+	origin_set(origin, "/p/*", "", .status = 500);
+	origin_set(origin, "/p/9", "fine");
+
+	struct process *run = expect_exit(vpcache_try(NULL, "warm", "--json", "--urls", "urls"), 1);
+
+	expect_tally(run, 1, 0, 19, 20);
+	expect_contains(run->err, "stopped after 10 failures in a row");
+	ck_assert_uint_eq(count_of(run->err, "/p/0: the source answered 500"), 1);
+	ck_assert_uint_eq(origin_requests(origin), 20);
+}
+END_TEST
+
+START_TEST(a_page_that_cannot_be_stored_is_not_called_rendered)
+{
+	struct origin *origin = warming_origin("max-size: 64K\n");
+
+	origin_set(origin, "/p/cookie", "x", .headers = WORDS("Set-Cookie: a=b"));
+	origin_set(origin, "/p/large", sample_page("large", 200 * KIB));
+
+	struct process *run = vpcache_try(NULL, "warm", "--json", "/p/cookie", "/p/large");
+
+	expect_tally(expect_exit(run, 1), 0, 0, 1, 0);
+	ck_assert_int_eq(json_number_at(run->json, "uncacheable"), 1);
+}
+END_TEST
+
+START_TEST(a_run_stops_in_time_even_in_mid_render_and_the_next_carries_on)
+{
+	struct origin *origin = warming_origin("render-timeout: 5m\n");
+
+	warming_write_urls(5);
+	vpcache(NULL, "warm", "/p/0", "/p/1");
+	origin_hold(origin);
+	ck_assert_str_eq(
+		json_string_at(
+			vpcache(NULL, "warm", "--json", "--urls", "urls", "--for", "200ms")->json,
+			"ending"),
+		"out-of-time");
+
+	struct server *server = server_start(NULL);
+
+	ck_assert_str_eq(
+		json_string_at(
+			vpcache(server, "warm", "--json", "--urls", "urls", "--for", "200ms")->json,
+			"ending"),
+		"out-of-time");
+	server_stop(server);
+	origin_release(origin);
+	expect_tally(vpcache(NULL, "warm", "--json", "--urls", "urls"), 3, 2, 0, 0);
+}
+END_TEST
+
+START_TEST(a_signal_ends_the_run_with_its_tally)
+{
+	struct origin *origin = warming_origin("");
+
+	origin_hold_only(origin, "/p/b");
+
+	struct process *run = vpcache_start(NULL, "warm", "--json", "/p/a", "/p/b");
+
+	origin_await_requests(origin, 2);
+	process_signal(run, SIGTERM);
+	expect_tally(expect_exit(process_finish(run), 1), 1, 0, 0, 1);
+}
+END_TEST
+
+START_TEST(a_terminal_gets_a_bar_with_the_rate_and_the_time_left)
+{
+	warming_origin("");
+	warming_write_urls(50);
+
+	struct process *run = process_start(
+		"script",
+		.arguments = WORDS("-qfc", "exec \"$VPCACHE\" warm --urls urls --warm-rate 1",
+	                           "/dev/null"));
+
+	process_await_out(run, "/50  ");
+	process_await_out(run, "s left");
+}
+END_TEST
+
+SUITE(renders_keep_to_the_rate_and_fresh_pages_cost_no_turn, no_more_than_warm_jobs_run_at_once,
+      retry_after_is_waited_out_and_the_page_is_tried_again, ten_failures_in_a_row_stop_the_run,
+      a_page_that_cannot_be_stored_is_not_called_rendered,
+      a_run_stops_in_time_even_in_mid_render_and_the_next_carries_on,
+      a_signal_ends_the_run_with_its_tally, a_terminal_gets_a_bar_with_the_rate_and_the_time_left)
