@@ -87,8 +87,11 @@ static bool sitemap_visit(const struct listed *listed, void *context)
 static bool sitemap_visit_fetched(const struct listed *listed, void *context)
 {
 	struct sitemap *sitemap = context;
+	struct text url = text_of(listed->url);
+	bool plausible =
+		listed->sitemap || text_starts(url, "/") || text_starts_nocase(url, "http");
 
-	if (sitemap->guessed && sitemap->entries == 0 && !strchr(listed->url, '/'))
+	if (sitemap->guessed && sitemap->entries == 0 && !plausible)
 		return false;
 	return sitemap_visit(listed, context);
 }
