@@ -51,8 +51,7 @@ static bool forbids_sharing(const struct fields *headers)
 static void instruct_browsers(const struct settings *settings, const struct page *page,
                               struct fields *headers)
 {
-	const char *key = list_next(&page->keys, NULL);
-	const struct route *route = key ? settings_route(settings, key) : NULL;
+	const struct route *route = settings_route(settings, page->record.key);
 
 	if (forbids_sharing(headers) || has_directive(headers, "immutable") ||
 	    (route && fields_get(&route->headers, "Cache-Control")))

@@ -34,11 +34,7 @@ static void value_spell(struct text value, struct buffer *tag)
 
 char *edge_tag_of_tenant(const struct settings *settings)
 {
-	struct buffer tag = {0};
-
-	buffer_add_string(&tag, TENANT_MARK);
-	value_spell(text_of(settings->edge.tenant), &tag);
-	return buffer_take(&tag);
+	return string_format(TENANT_MARK "%s", settings->edge.tenant);
 }
 
 static void add_tenant(const struct settings *settings, struct list *tags)

@@ -1,0 +1,26 @@
+/*
+ * The tags that the edge has yet to purge. Each is purged twice, since a response may have been on
+ * its way there the first time. A debt is a JSON object that maps a tag to the wall time of its
+ * second purge, or to 0 until its first. Pure functions.
+ */
+#pragma once
+
+#include "core/base/json.h"
+#include "core/base/timing.h"
+
+#define REPEAT_AFTER_NS (5 * SECOND)
+
+/* The tenant's tag replaces the others if it is among them, or if there are over `max_tags`. */
+void debt_add(json_t *debt, const struct list *tags, const char *tenant_tag, size_t max_tags);
+
+/* When the next tag is due: 0 if one awaits its first purge, FOREVER if there is none. */
+int64_t debt_due(json_t *debt);
+
+/* Adds up to `max_tags` of those that are due, first purges first. */
+void debt_choose(json_t *debt, int64_t wall_ns, size_t max_tags, struct list *tags);
+
+/* Notes that the edge has just purged these. */
+void debt_pay(json_t *debt, const struct list *tags, int64_t wall_ns);
+
+/* For when the wall clock has moved: the second purges wait their whole delay from now. */
+void debt_redate(json_t *debt, int64_t wall_ns);

@@ -1,0 +1,18 @@
+/* The relay to the edge: turns the ledger's purges into tags, and has the provider purge them. */
+#pragma once
+
+#include "core/relay/outbox.h"
+#include "core/relay/worker.h"
+
+extern const struct relay_kind edge_relay;
+
+/* Whether there is an edge that is purged through an API. */
+bool edge_configured(const struct settings *settings);
+
+/* Waits briefly for the provider to accept the entry, and calls it if no one else will. */
+bool edge_confirm(const struct view *view, uint64_t id, struct error *error);
+
+struct pending edge_pending(const struct view *view);
+
+/* The "edge" of `relay_status`, for any strategy. */
+json_t *edge_status(const struct view *view);

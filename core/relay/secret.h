@@ -1,0 +1,9 @@
+/* Tokens and passwords. A file is read each time it is needed, so that it can be replaced. */
+#pragma once
+
+#include "core/base/buffer.h"
+#include "core/base/error.h"
+
+/* Adds the file's one line, trimmed. The error names the setting, and never quotes the file. */
+bool relay_secret_read(const char *setting, const char *path, struct buffer *secret,
+                       struct error *error);
