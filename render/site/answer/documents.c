@@ -1,0 +1,73 @@
+/* Answers with a post or a page: one look-up, and one file read. */
+#include <fcntl.h>
+
+#include "render/site/answer/answer.h"
+#include "render/site/answer/data.h"
+#include "render/site/cache_tags.h"
+#include "render/site/index/catalog.h"
+
+static bool render_document(struct answer *answer, enum content_kind kind,
+                            const struct document *document)
+{
+	AUTO(buffer_free) struct buffer html = {0};
+	AUTO(pointer_free) char *path = data_path(kind, document->slug.data);
+
+	document_html(document, answer->view->settings->site_settings.raw_html, &html);
+	data_expand(document->card, kind);
+	json_object_set_new(document->card, "content",
+	                    json_stringn_nocheck(buffer_string(&html), html.size));
+	answer_tag(answer, TAG_ALL_POSTS);
+	return answer_page(answer, path, kind == CONTENT_POST ? "post" : "page", document->card);
+}
+
+/* The index may be a moment behind the file, and must never publish what the file withholds. */
+static bool is_published_as(const struct document *document, const char *slug)
+{
+	return !document->draft && strcmp(document->slug.data, slug) == 0 &&
+	       !(document->dated && document->date_seconds > time_wall() / SECOND);
+}
+
+static bool read_and_render(struct answer *answer, enum content_kind kind, const char *slug,
+                            const struct published *published)
+{
+	const char *site = answer->view->settings->site;
+	AUTO(fd_close) int site_fd = open(site, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO(document_free) struct document document = {0};
+
+	if (site_fd < 0)
+		return error_set(answer->error, errno, "cannot open the site %s", site);
+
+	bool read = document_read(site_fd, published->path, &document, answer->error);
+	int code = read ? 0 : answer->error->code;
+
+	if (code && code != ENOENT && code != ENOTDIR)
+		return false;
+	if (!read || document.hash != published->hash)
+		answer_limit_life(answer, LIFE_PROVISIONAL);
+	return !read || !is_published_as(&document, slug) ||
+	       render_document(answer, kind, &document);
+}
+
+bool answer_document(struct answer *answer)
+{
+	struct text rest = text_of(answer->path);
+	bool is_post = text_starts(rest, POSTS_PATH) && rest.size > strlen(POSTS_PATH);
+	enum content_kind kind = is_post ? CONTENT_POST : CONTENT_PAGE;
+	AUTO(published_free) struct published published = {0};
+
+	if (is_post)
+		text_cut(&rest, '/');
+
+	/* A last slash, as in the links that Hugo leaves behind, leads to a redirect. */
+	AUTO(pointer_free) char *slug = text_copy(text_cut(&rest, '/'));
+
+	if (!*slug || rest.size > 0)
+		return true;
+	answer_tag_content(answer, kind, slug);
+	if (catalog_find(answer->database, kind, slug, &published) &&
+	    !read_and_render(answer, kind, slug, &published))
+		return false;
+	if (!answer->status)
+		answer_tag(answer, TAG_ALL_MISSING);
+	return true;
+}

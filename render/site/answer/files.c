@@ -1,0 +1,116 @@
+/* Answers with a file as it is: one from static/, or one of the theme's assets. */
+#include <fcntl.h>
+
+#include "core/http/media.h"
+#include "render/site/answer/answer.h"
+#include "render/site/cache_tags.h"
+#include "render/site/theme/archive.h"
+
+#define INDEX_NAME "index.html"
+
+static void found(struct answer *answer, const char *name)
+{
+	const char *type = media_type_of(text_of(name));
+
+	answer->status = 200;
+	answer->type = type ? type : MEDIA_BYTES;
+}
+
+bool answer_asset(struct answer *answer)
+{
+	if (!text_starts(text_of(answer->path), ASSETS_FOLDER))
+		return true;
+
+	const char *name = answer->path + strlen(ASSETS_FOLDER);
+
+	/* By its plain name too, which is how a style sheet refers to a font beside it. */
+	for (size_t i = 0; i < answer->templates->asset_count; i++) {
+		const struct asset *asset = &answer->templates->assets[i];
+		bool hashed = strcmp(name, asset->hashed_name) == 0;
+
+		if (hashed || strcmp(name, asset->name) == 0) {
+			buffer_add(&answer->body, buffer_view(&asset->bytes));
+			answer_limit_life(answer, hashed ? LIFE_IMMUTABLE : LIFE_DEFAULT);
+			found(answer, name);
+			return true;
+		}
+	}
+	if (archive_read(answer->view->tree, name, &answer->body)) {
+		answer_limit_life(answer, LIFE_IMMUTABLE);
+		found(answer, name);
+	}
+	return true;
+}
+
+static bool is_tree(const struct answer *answer, const struct stat *status)
+{
+	struct stat tree;
+
+	return fstat(answer->view->tree->root_fd, &tree) == 0 && tree.st_ino == status->st_ino &&
+	       tree.st_dev == status->st_dev;
+}
+
+/*
+ * A name at a time, so that it reaches just what a scan does: no symlink, no dot name, and not the
+ * tree. Returns -1 with errno set.
+ */
+static int open_static(const struct answer *answer, const char *path, struct stat *status)
+{
+	AUTO(pointer_free)
+	char *folder =
+		string_format("%s/%s", answer->view->settings->site, content_folder(CONTENT_FILE));
+	int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	for (struct text rest = text_of(path); fd >= 0 && rest.size > 0;) {
+		AUTO(pointer_free) char *name = text_copy(text_cut(&rest, '/'));
+		AUTO(fd_close) int parent_fd = fd;
+
+		fd = openat(parent_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+		if (fd >= 0 && (!content_includes(CONTENT_FILE, name, false) ||
+		                fstat(fd, status) < 0 || is_tree(answer, status))) {
+			fd_close(&fd);
+			errno = ENOENT;
+		}
+	}
+	return fd;
+}
+
+static bool means_absent(int code)
+{
+	return code == ENOENT || code == ENOTDIR || code == ELOOP || code == ENAMETOOLONG ||
+	       code == EACCES || code == ENXIO;
+}
+
+/* Leaves `fd` at -1 if there is no such plain file. */
+static bool look_for(struct answer *answer, const char *path, int *fd, int64_t *size_bytes)
+{
+	struct stat status = {0};
+
+	answer_tag_content(answer, CONTENT_FILE, path);
+	*fd = open_static(answer, path, &status);
+	if (*fd < 0 && !means_absent(errno))
+		return error_set(answer->error, errno, "cannot open static/%s", path);
+	if (!S_ISREG(status.st_mode))
+		fd_close(fd);
+	*size_bytes = status.st_size;
+	return true;
+}
+
+bool answer_file(struct answer *answer)
+{
+	bool is_folder = text_ends(text_of(answer->path), "/");
+	AUTO(pointer_free) char *folder = string_format("%s%s", answer->path, is_folder ? "" : "/");
+	AUTO(pointer_free) char *index = string_format("%s" INDEX_NAME, folder);
+	const char *path = is_folder ? index : answer->path;
+	AUTO(fd_close) int index_fd = -1;
+
+	answer_tag(answer, TAG_ALL_FILES);
+	if (!look_for(answer, path, &answer->file_fd, &answer->file_bytes))
+		return false;
+	if (answer->file_fd >= 0)
+		found(answer, path);
+	if (answer->status || is_folder)
+		return true;
+	return look_for(answer, index, &index_fd, &answer->file_bytes) &&
+	       (index_fd < 0 || answer_redirect(answer, folder));
+}

@@ -1,0 +1,20 @@
+/* The tags that a site's pages carry, and that changes to its content purge. Users type them. */
+#pragma once
+
+#include "render/site/content/document.h"
+
+#define TAG_SITE "site" /* on everything */
+
+/* Each stands in for many of the tags below when many change at once. */
+#define TAG_ALL_POSTS "site:posts" /* and pages */
+#define TAG_ALL_LISTINGS "site:listings"
+#define TAG_ALL_FILES "site:files"
+#define TAG_ALL_MISSING "site:missing" /* on what a new post or page could replace */
+
+#define TAG_HOME "home"
+#define TAG_FEED "feed"
+#define TAG_SITEMAP "sitemap"
+
+/* Each returns a tag that the caller frees: post:SLUG, page:SLUG or file:PATH, and tag:SLUG. */
+char *cache_tag_of_content(enum content_kind kind, const char *name);
+char *cache_tag_of_listing(const char *tag_slug);

@@ -1,0 +1,106 @@
+/* Parses and spells dates. The process keeps the C locale, so names are English. */
+#include "render/site/content/date.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/base/memory.h"
+
+static const char *const day_formats[] = {
+	"%Y-%m-%d", "%Y/%m/%d",  "%Y.%m.%d",     "%d %b %Y",      "%d-%b-%Y",
+	"%b %d %Y", "%b %d, %Y", "%a, %d %b %Y", "%a, %b %d, %Y",
+};
+
+/* The longest first, so that none matches only the start of a time. */
+static const char *const time_formats[] = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"};
+
+/* Returns what follows the first format that fits, or NULL. */
+static const char *parse_any(const char *spelled, const char *const *formats, size_t count,
+                             struct tm *calendar)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct tm tried = *calendar;
+		const char *rest = strptime(spelled, formats[i], &tried);
+
+		/* %Y also takes the "01" of 01-02-24. */
+		if (rest && tried.tm_year + 1900 >= 1000) {
+			*calendar = tried;
+			return rest;
+		}
+	}
+	return NULL;
+}
+
+static bool is_utc(struct text name)
+{
+	return text_is_nocase(name, "Z") || text_is_nocase(name, "UTC") ||
+	       text_is_nocase(name, "GMT");
+}
+
+/* Go prints "+0100 CET": after an offset, the zone's name adds nothing. */
+static bool parse_zone(const char *spelled, int32_t *offset_seconds)
+{
+	struct tm zone = {0};
+	struct text name = text_trim(text_of(spelled));
+	const char *rest = name.size == 0 || is_utc(name) ? "" : strptime(spelled, "%z", &zone);
+
+	*offset_seconds = (int32_t)zone.tm_gmtoff;
+	return rest && rest[strspn(rest, " ABCDEFGHIJKLMNOPQRSTUVWXYZ")] == '\0' &&
+	       labs(zone.tm_gmtoff) < 24L * 3600;
+}
+
+bool date_parse(const char *spelled, struct date *date)
+{
+	struct tm calendar = {0};
+	const char *rest = parse_any(spelled, day_formats, COUNT_OF(day_formats), &calendar);
+
+	if (!rest)
+		return false;
+
+	const char *clock = rest + strspn(rest, "Tt, ");
+
+	if (isdigit((unsigned char)*clock))
+		rest = clock == rest
+		               ? NULL
+		               : parse_any(clock, time_formats, COUNT_OF(time_formats), &calendar);
+	if (rest && *rest == '.')
+		rest += 1 + strspn(rest + 1, "0123456789");
+	if (!rest || !parse_zone(rest, &date->offset_seconds))
+		return false;
+
+	int day = calendar.tm_mday;
+
+	/* timegm turns 30 February into a day of March. */
+	date->seconds = timegm(&calendar) - date->offset_seconds;
+	return calendar.tm_mday == day;
+}
+
+struct spelling date_spell(struct date date, enum date_style style)
+{
+	struct spelling spelling = {""};
+	struct tm calendar = {0};
+	time_t local = date.seconds + date.offset_seconds;
+	int minutes = abs(date.offset_seconds) / 60;
+	size_t size;
+
+	gmtime_r(&local, &calendar);
+	switch (style) {
+	case DATE_SHORT:
+		strftime(spelling.text, sizeof(spelling.text), "%F", &calendar);
+		return spelling;
+	case DATE_LONG:
+		strftime(spelling.text, sizeof(spelling.text), "%-d %B %Y", &calendar);
+		return spelling;
+	case DATE_ISO:
+		size = strftime(spelling.text, sizeof(spelling.text), "%FT%T", &calendar);
+		break;
+	default:
+		size = strftime(spelling.text, sizeof(spelling.text), "%a, %d %b %Y %T ",
+		                &calendar);
+	}
+	snprintf(spelling.text + size, sizeof(spelling.text) - size, "%c%02d%s%02d",
+	         date.offset_seconds < 0 ? '-' : '+', minutes / 60, style == DATE_ISO ? ":" : "",
+	         minutes % 60);
+	return spelling;
+}

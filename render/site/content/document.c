@@ -1,0 +1,210 @@
+/* Reads a post or a page, and fills in what its front matter leaves out. */
+#include "render/site/content/document.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <xxhash.h>
+
+#include "core/base/cleanup.h"
+#include "render/site/content/front_matter.h"
+#include "render/site/content/markdown.h"
+#include "render/site/content/slug.h"
+
+#define JEKYLL_PREFIX "[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]-?*"
+#define JEKYLL_DATE_BYTES 10
+
+const char *content_folder(enum content_kind kind)
+{
+	static const char *const folders[CONTENT_KINDS] = {"posts", "pages", "static"};
+
+	return folders[kind];
+}
+
+enum content_kind content_kind_of(const char *path)
+{
+	struct text rest = text_of(path);
+	struct text folder = text_cut(&rest, '/');
+	enum content_kind kind = 0;
+
+	while (kind < CONTENT_KINDS && !text_is(folder, content_folder(kind)))
+		kind++;
+	return kind;
+}
+
+bool content_includes(enum content_kind kind, const char *name, bool folder)
+{
+	const char *dot = strrchr(name, '.');
+
+	if (kind == CONTENT_FILE)
+		return name[0] != '.' || strcmp(name, ".well-known") == 0;
+
+	/* Jekyll's unpublished posts, and Hugo's text for a listing. */
+	if (name[0] == '.' || strcmp(name, "_drafts") == 0 || strcmp(name, "_index.md") == 0)
+		return false;
+	return folder || text_is_nocase(text_of(dot), ".md") ||
+	       text_is_nocase(text_of(dot), ".markdown");
+}
+
+/* Makes every line end in LF. */
+static void unify_line_ends(struct buffer *text)
+{
+	size_t size = 0;
+
+	if (!memchr(buffer_string(text), '\r', text->size))
+		return;
+	for (size_t i = 0; i < text->size; i++) {
+		if (text->data[i] != '\r')
+			text->data[size++] = text->data[i];
+		else if (text->data[i + 1] != '\n')
+			text->data[size++] = '\n';
+	}
+	buffer_resize(text, size);
+}
+
+static bool is_utf8(struct text text)
+{
+	json_auto_t *string = json_stringn(text.data, text.size);
+
+	return string && !memchr(text.data, '\0', text.size);
+}
+
+static bool check_encoding(struct text text, struct error *error)
+{
+	unsigned line = 1;
+
+	if (is_utf8(text))
+		return true;
+	while (text.size > 0 && is_utf8(text_cut(&text, '\n')))
+		line++;
+	return error_set(error, 0, "%u: this is not UTF-8: save the file in that encoding", line);
+}
+
+/* The file's name less its extension; for a bundle, bread/index.md, its folder's name. */
+static char *name_of(const char *path)
+{
+	const char *file = basename(path);
+	struct text name = {file, (size_t)(strrchr(file, '.') - file)};
+	const char *slash = memrchr(path, '/', (size_t)(file - 1 - path));
+
+	if (slash && text_is(name, "index"))
+		name = (struct text){slash + 1, (size_t)(file - slash) - 2};
+	return text_copy(name);
+}
+
+/* Returns the name less a date before it, which dates a post that has no other. */
+static const char *take_jekyll_date(char *name, struct front_matter *matter)
+{
+	struct date date;
+
+	if (fnmatch(JEKYLL_PREFIX, name, 0) != 0)
+		return name;
+	name[JEKYLL_DATE_BYTES] = '\0';
+	if (!matter->dated && date_parse(name, &date)) {
+		matter->date = date;
+		matter->dated = true;
+	}
+	return name + JEKYLL_DATE_BYTES + 1;
+}
+
+static bool choose_slug(struct document *document, const struct front_matter *matter,
+                        const char *name, struct error *error)
+{
+	document->slug_line = matter->slug ? matter->slug_line : 0;
+	slug_of_post(text_of(matter->slug ? matter->slug : name), &document->slug);
+	if (document->slug.size == 0 || document->slug.size > SLUG_MAX_BYTES ||
+	    !is_utf8(buffer_view(&document->slug)))
+		return error_set(error, 0, "%u: set a slug of 1 to %d bytes of UTF-8",
+		                 MAX(document->slug_line, 1), SLUG_MAX_BYTES);
+	return true;
+}
+
+static void fill_card(struct document *document, const struct front_matter *matter)
+{
+	AUTO(buffer_free) struct buffer title = {0};
+	AUTO(buffer_free) struct buffer summary = {0};
+	json_t *card = document->card = json_incref(matter->fields);
+
+	if (!json_object_get(card, "title")) {
+		markdown_title(document->body, &title);
+		document->titled_by_heading = title.size > 0;
+		json_object_set_new(card, "title",
+		                    json_string(title.size > 0 ? title.data : document->slug.data));
+	}
+	if (!json_is_string(json_object_get(card, "summary")) &&
+	    !json_object_get(card, "description")) {
+		markdown_summary(document->body, &summary);
+		json_object_set_new(card, "summary", json_string(buffer_string(&summary)));
+	}
+	if (document->date_seconds || matter->dated)
+		json_object_set_new(card, "date",
+		                    json_string(date_spell(matter->date, DATE_ISO).text));
+	json_object_set_new(card, "slug", json_string(document->slug.data));
+	json_object_set(card, "tags", matter->tags);
+}
+
+static bool parse(struct document *document, const char *path, time_t modified, struct error *error)
+{
+	AUTO(front_matter_free) struct front_matter matter = {0};
+	AUTO(pointer_free) char *name = name_of(path);
+	bool is_post = content_kind_of(path) == CONTENT_POST;
+
+	unify_line_ends(&document->text);
+	document->body = text_skip_bom(buffer_view(&document->text));
+
+	/* An editor makes an empty file before it writes the first word. */
+	bool empty = text_trim(document->body).size == 0;
+
+	if (!check_encoding(document->body, error) ||
+	    !front_matter_take(&document->body, &matter, error) ||
+	    !choose_slug(document, &matter, take_jekyll_date(name, &matter), error))
+		return false;
+
+	if (!is_post)
+		json_object_clear(matter.tags);
+	if (is_post && !matter.dated)
+		matter.date.seconds = modified;
+	document->date_seconds = matter.date.seconds;
+	document->dated = matter.dated;
+	document->draft = matter.draft || empty;
+	document->hash = XXH3_64bits_withSeed(buffer_string(&document->text), document->text.size,
+	                                      (uint64_t)document->date_seconds);
+	fill_card(document, &matter);
+	return true;
+}
+
+bool document_read(int site_fd, const char *path, struct document *document, struct error *error)
+{
+	struct stat status;
+	struct error cause;
+
+	if (fstatat(site_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return error_set(error, errno, "cannot open %s", path);
+	if (!S_ISREG(status.st_mode))
+		return error_set(error, 0, "%s:1: only plain files are read, and no symlinks",
+		                 path);
+	if (!file_read(site_fd, path, DOCUMENT_MAX_BYTES, &document->text, error)) {
+		if (error->code == EFBIG)
+			return error_set(error, 0, "%s:1: it is over %zu MiB: split it", path,
+			                 DOCUMENT_MAX_BYTES / MIB);
+		if (error->code == EACCES)
+			return error_set(error, 0, "%s:1: vpcache has no permission to read it",
+			                 path);
+		return false;
+	}
+	return parse(document, path, status.st_mtime, &cause) ||
+	       error_set(error, 0, "%s:%s", path, cause.message);
+}
+
+void document_free(struct document *document)
+{
+	buffer_free(&document->slug);
+	buffer_free(&document->text);
+	json_decref(TAKE(document->card));
+}
+
+void document_html(const struct document *document, bool raw_html, struct buffer *html)
+{
+	struct markdown_options options = {raw_html, document->titled_by_heading};
+
+	markdown_html(document->body, options, html);
+}

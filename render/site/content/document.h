@@ -1,0 +1,50 @@
+/* A post or a page: one Markdown file, read. */
+#pragma once
+
+#include "core/base/file.h"
+#include "core/base/json.h"
+
+#define DOCUMENT_MAX_BYTES (2 * MIB)
+
+/* The numbers are part of the index's format. */
+enum content_kind {
+	CONTENT_POST,
+	CONTENT_PAGE,
+	CONTENT_FILE, /* served as it is */
+	CONTENT_KINDS,
+};
+
+/* The folder of a site that holds each kind: "posts", "pages" or "static". */
+const char *content_folder(enum content_kind kind);
+
+/* The kind whose folder a path within the site begins with; CONTENT_KINDS if none. */
+enum content_kind content_kind_of(const char *path);
+
+/* Whether the name of a file, or of a folder, within that kind's folder is part of the site. */
+bool content_includes(enum content_kind kind, const char *name, bool folder);
+
+/* Zeroed is empty. */
+struct document {
+	struct buffer slug;
+	unsigned slug_line;   /* 0 if the file's name gave the slug */
+	int64_t date_seconds; /* 0 for a page that has none */
+	bool dated;           /* by its writer, and not by the file's mtime */
+	bool draft;
+	uint64_t hash; /* of all that its pages are made of */
+
+	/* What a listing needs to know of it, in the compact form that the index stores. */
+	json_t *card;
+
+	struct buffer text;
+	struct text body;
+	bool titled_by_heading;
+};
+
+/*
+ * `path` is within the site. An error that is the file's fault has the code 0, and begins
+ * "PATH:LINE: ". Free the document either way.
+ */
+bool document_read(int site_fd, const char *path, struct document *document, struct error *error);
+void document_free(struct document *document);
+
+void document_html(const struct document *document, bool raw_html, struct buffer *html);

@@ -1,0 +1,298 @@
+/* Reads front matter as Hugo's and Jekyll's users write it. */
+#include "render/site/content/front_matter.h"
+
+#include <ctype.h>
+#include <yaml.h>
+
+#include "core/base/cleanup.h"
+#include "render/site/content/slug.h"
+
+struct reader {
+	yaml_document_t document;
+	unsigned first_line; /* of the YAML, in the file */
+	size_t values;
+	struct front_matter *matter;
+	struct error *error;
+};
+
+static unsigned line_of(const struct reader *reader, const yaml_node_t *node)
+{
+	return reader->first_line + (unsigned)node->start_mark.line;
+}
+
+#define refuse(reader, node, format, ...) \
+	error_set((reader)->error, 0, "%u: " format, line_of(reader, node), ##__VA_ARGS__)
+
+static yaml_node_t *node_at(struct reader *reader, int index)
+{
+	return yaml_document_get_node(&reader->document, index);
+}
+
+/* Empty for a list or a map. */
+static const char *string_of(const yaml_node_t *node)
+{
+	return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : "";
+}
+
+static bool is_plain(const yaml_node_t *node, const char *word)
+{
+	return node->type == YAML_SCALAR_NODE &&
+	       node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+	       text_is_nocase(text_of(string_of(node)), word);
+}
+
+static bool is_null(const yaml_node_t *node)
+{
+	return is_plain(node, "") || is_plain(node, "~") || is_plain(node, "null");
+}
+
+/* NULL past the limits, which aliases can reach in a few lines. Numbers keep their spelling. */
+static json_t *convert(struct reader *reader, const yaml_node_t *node, size_t depth)
+{
+	if (depth > FRONT_MATTER_MAX_DEPTH || ++reader->values > FRONT_MATTER_MAX_VALUES)
+		return NULL;
+	if (is_plain(node, "true") || is_plain(node, "false"))
+		return json_boolean(is_plain(node, "true"));
+	if (node->type == YAML_SCALAR_NODE)
+		return is_null(node) ? json_null() : json_from_string(string_of(node));
+
+	json_auto_t *value = node->type == YAML_SEQUENCE_NODE ? json_array() : json_object();
+
+	if (node->type == YAML_SEQUENCE_NODE) {
+		for (const yaml_node_item_t *item = node->data.sequence.items.start;
+		     item < node->data.sequence.items.top; item++)
+			if (json_array_append_new(
+				    value, convert(reader, node_at(reader, *item), depth + 1)) < 0)
+				return NULL;
+	} else {
+		for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+		     pair < node->data.mapping.pairs.top; pair++)
+			if (json_object_set_new(
+				    value, string_of(node_at(reader, pair->key)),
+				    convert(reader, node_at(reader, pair->value), depth + 1)) < 0)
+				return NULL;
+	}
+	return TAKE(value);
+}
+
+static bool read_words(struct reader *reader, const char *key, const yaml_node_t *node)
+{
+	struct text words = text_trim(text_of(string_of(node)));
+
+	if (node->type != YAML_SCALAR_NODE)
+		return refuse(reader, node, "%s must be text: put it in quotes", key);
+	if (words.size > 0)
+		json_object_set_new(reader->matter->fields, key,
+		                    json_stringn(words.data, words.size));
+	return true;
+}
+
+static bool read_slug(struct reader *reader, const char *key, const yaml_node_t *node)
+{
+	if (!read_words(reader, key, node))
+		return false;
+	reader->matter->slug = string_copy(json_member_string(reader->matter->fields, key));
+	reader->matter->slug_line = line_of(reader, node);
+	return true;
+}
+
+static bool read_date(struct reader *reader, const char *key, const yaml_node_t *node)
+{
+	reader->matter->dated = date_parse(string_of(node), &reader->matter->date);
+	return reader->matter->dated ||
+	       refuse(reader, node,
+	              "cannot be sure of the %s \"%.60s\": write it as 2024-03-09, or as "
+	              "2024-03-09 14:30 +01:00",
+	              key, string_of(node));
+}
+
+/* Hugo has `draft: true`, and Jekyll `published: false`. */
+static bool read_draft(struct reader *reader, const char *key, const yaml_node_t *node)
+{
+	static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+	bool inverted = strcmp(key, "published") == 0;
+
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		if (text_is_nocase(text_of(string_of(node)), words[i])) {
+			reader->matter->draft |= i % 2 != inverted;
+			return true;
+		}
+	}
+
+	/* Hugo also takes `published` for a date. */
+	return (inverted && date_parse(string_of(node), &(struct date){0})) ||
+	       refuse(reader, node, "%s must be true or false, not \"%.60s\"", key,
+	              string_of(node));
+}
+
+static bool add_tag(struct reader *reader, const yaml_node_t *node, struct text name)
+{
+	AUTO(buffer_free) struct buffer slug = {0};
+	json_t *tags = reader->matter->tags;
+
+	name = text_trim(name);
+	slug_of_tag(name, &slug);
+	if (slug.size == 0 || json_object_get(tags, slug.data))
+		return true;
+	if (slug.size > SLUG_MAX_BYTES)
+		return refuse(reader, node, "a tag is over %d bytes long", SLUG_MAX_BYTES);
+	if (json_object_size(tags) == POST_MAX_TAGS)
+		return refuse(reader, node, "there are over %d tags", POST_MAX_TAGS);
+	json_object_set_new(tags, slug.data, json_stringn(name.data, name.size));
+	return true;
+}
+
+/* A list, or text: "a b" is two tags as in Jekyll, and so is "a b, c". */
+static bool read_tags(struct reader *reader, const char *key, const yaml_node_t *node)
+{
+	char separator = strchr(string_of(node), ',') ? ',' : ' ';
+
+	if (node->type == YAML_MAPPING_NODE)
+		return refuse(reader, node, "%s must be a list, such as [bread, rye]", key);
+	for (struct text rest = text_of(string_of(node)); rest.size > 0;)
+		if (!add_tag(reader, node, text_cut(&rest, separator)))
+			return false;
+	if (node->type == YAML_SCALAR_NODE)
+		return true;
+
+	for (const yaml_node_item_t *item = node->data.sequence.items.start;
+	     item < node->data.sequence.items.top; item++) {
+		const yaml_node_t *tag = node_at(reader, *item);
+
+		if (tag->type != YAML_SCALAR_NODE)
+			return refuse(reader, tag, "a tag must be text: put it in quotes");
+		if (!add_tag(reader, tag, text_of(string_of(tag))))
+			return false;
+	}
+	return true;
+}
+
+static const struct {
+	const char *key;
+	bool (*read)(struct reader *reader, const char *key, const yaml_node_t *node);
+} known_keys[] = {
+	{"title", read_words}, {"description", read_words}, {"slug", read_slug},
+	{"date", read_date},   {"draft", read_draft},       {"published", read_draft},
+	{"tags", read_tags},   {"tag", read_tags},
+};
+
+/* Templates find any other key both as it was written and in lower case. */
+static bool read_pair(struct reader *reader, const yaml_node_pair_t *pair, json_t *seen)
+{
+	const yaml_node_t *key = node_at(reader, pair->key);
+	const yaml_node_t *node = node_at(reader, pair->value);
+	AUTO(pointer_free) char *lower = string_copy(string_of(key));
+
+	for (char *byte = lower; *byte; byte++)
+		*byte = (char)tolower((unsigned char)*byte);
+	if (json_object_get(seen, lower))
+		return refuse(reader, key, "%.60s is given twice: keep one", lower);
+	json_object_set_new(seen, lower, json_true());
+
+	for (size_t i = 0; i < COUNT_OF(known_keys); i++)
+		if (strcmp(lower, known_keys[i].key) == 0)
+			return is_null(node) || known_keys[i].read(reader, lower, node);
+
+	json_auto_t *value = convert(reader, node, 1);
+
+	if (!value)
+		return refuse(reader, key, "%.60s is over %d levels deep or %d values long", lower,
+		              FRONT_MATTER_MAX_DEPTH, FRONT_MATTER_MAX_VALUES);
+	json_object_set(reader->matter->fields, lower, value);
+	json_object_set(reader->matter->fields, string_of(key), value);
+	return true;
+}
+
+static bool read_root(struct reader *reader)
+{
+	const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
+	json_auto_t *seen = json_object();
+
+	if (!root)
+		return true;
+	if (root->type != YAML_MAPPING_NODE)
+		return refuse(reader, root, "front matter must be lines of \"name: value\"");
+	for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start;
+	     pair < root->data.mapping.pairs.top; pair++)
+		if (!read_pair(reader, pair, seen))
+			return false;
+	return true;
+}
+
+static bool refuse_yaml(const struct reader *reader, const yaml_parser_t *parser, struct text yaml)
+{
+	size_t line = parser->problem_mark.line;
+	const char *problem = parser->problem ? parser->problem : "it cannot be parsed";
+
+	/* An open quote or bracket is only noticed further down. */
+	if (parser->context && !strstr(parser->context, "block") && !strstr(problem, "tab"))
+		line = parser->context_mark.line;
+	for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset; i++)
+		line += i < yaml.size && yaml.data[i] == '\n';
+	return error_set(
+		reader->error, 0, "%zu: bad YAML: %s%s", reader->first_line + line, problem,
+		strstr(problem, "mapping values") ? "; put quotes around a value with a colon"
+						  : "");
+}
+
+static bool read_yaml(struct reader *reader, struct text yaml)
+{
+	AUTO(yaml_parser_delete) yaml_parser_t parser;
+
+	yaml_parser_initialize(&parser);
+	yaml_parser_set_input_string(&parser, (const unsigned char *)yaml.data, yaml.size);
+	if (!yaml_parser_load(&parser, &reader->document))
+		return refuse_yaml(reader, &parser, yaml);
+
+	bool read = read_root(reader);
+
+	yaml_document_delete(&reader->document);
+	return read;
+}
+
+static bool closes(struct text line)
+{
+	return (text_starts(line, "---") || text_starts(line, "...")) && text_trim(line).size == 3;
+}
+
+bool front_matter_take(struct text *text, struct front_matter *matter, struct error *error)
+{
+	struct reader reader = {.matter = matter, .error = error};
+	struct text rest = *text;
+	struct text opening = {0};
+	unsigned line = 0;
+
+	matter->fields = json_object();
+	matter->tags = json_object();
+	for (; opening.size == 0 && rest.size > 0; line++)
+		opening = text_trim(text_cut(&rest, '\n'));
+	if (text_is(opening, "+++") || text_is(opening, "{"))
+		return error_set(error, 0,
+		                 "%u: front matter must be YAML between lines of ---, not %s; "
+		                 "`hugo convert toYAML` converts a whole site",
+		                 line, text_is(opening, "{") ? "JSON" : "TOML");
+	if (!text_is(opening, "---"))
+		return true;
+
+	reader.first_line = line + 1;
+	for (struct text yaml = {rest.data, 0}; rest.size > 0;
+	     yaml.size = (size_t)(rest.data - yaml.data)) {
+		if (yaml.size > FRONT_MATTER_MAX_BYTES)
+			return error_set(error, 0,
+			                 "%u: the front matter does not end within %zu KiB", line,
+			                 FRONT_MATTER_MAX_BYTES / KIB);
+		if (closes(text_cut(&rest, '\n'))) {
+			*text = rest;
+			return read_yaml(&reader, yaml);
+		}
+	}
+	return error_set(error, 0, "%u: the front matter never ends: add a line of ---", line);
+}
+
+void front_matter_free(struct front_matter *matter)
+{
+	json_decref(matter->fields);
+	json_decref(matter->tags);
+	free(matter->slug);
+	*matter = (struct front_matter){0};
+}

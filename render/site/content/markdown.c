@@ -1,0 +1,188 @@
+/* Turns Markdown into HTML, and picks a title and a summary out of it. */
+#include "render/site/content/markdown.h"
+
+#include <cmark-gfm-core-extensions.h>
+#include <cmark-gfm.h>
+
+#include "core/base/cleanup.h"
+#include "core/base/json.h"
+#include "render/site/content/slug.h"
+
+#define OPTIONS (CMARK_OPT_FOOTNOTES | CMARK_OPT_VALIDATE_UTF8)
+
+/*
+ * cmark-gfm keeps the characters that its extensions claim in one table for the whole process,
+ * which each parse sets and clears.
+ */
+static pthread_mutex_t parsing = PTHREAD_MUTEX_INITIALIZER;
+
+static void node_free(cmark_node **node)
+{
+	cmark_node_free(*node);
+}
+
+static cmark_node *parse(struct text markdown)
+{
+	static const char *const extensions[] = {"table", "strikethrough", "autolink", "tasklist"};
+	LOCKED(&parsing);
+	cmark_parser *parser = cmark_parser_new(OPTIONS);
+
+	cmark_gfm_core_extensions_ensure_registered();
+	for (size_t i = 0; i < COUNT_OF(extensions); i++)
+		cmark_parser_attach_syntax_extension(parser,
+		                                     cmark_find_syntax_extension(extensions[i]));
+	cmark_parser_feed(parser, markdown.data, markdown.size);
+
+	cmark_node *document = cmark_parser_finish(parser);
+
+	cmark_parser_free(parser);
+	return document;
+}
+
+/* Without a stack, because a text of 100,000 ">" nests that deep. */
+static cmark_node *next_within(cmark_node *root, cmark_node *node)
+{
+	if (cmark_node_first_child(node) && cmark_node_get_type(node) != CMARK_NODE_IMAGE)
+		return cmark_node_first_child(node);
+	while (node != root && !cmark_node_next(node))
+		node = cmark_node_parent(node);
+	return node == root ? NULL : cmark_node_next(node);
+}
+
+static void add_plain_text(cmark_node *block, struct buffer *plain)
+{
+	for (cmark_node *node = block; node; node = next_within(block, node)) {
+		cmark_node_type type = cmark_node_get_type(node);
+
+		if (type == CMARK_NODE_TEXT || type == CMARK_NODE_CODE)
+			buffer_add_string(plain, cmark_node_get_literal(node));
+		else if (plain->size > 0 &&
+		         (type == CMARK_NODE_SOFTBREAK || type == CMARK_NODE_LINEBREAK))
+			buffer_add_byte(plain, ' ');
+	}
+}
+
+/* `uses` counts the headings of each slug so far: the second "Notes" is notes-1. */
+static void add_unique_id(cmark_node *heading, json_t *uses, struct buffer *id)
+{
+	AUTO(buffer_free) struct buffer plain = {0};
+
+	add_plain_text(heading, &plain);
+	slug_of_heading(text_trim(buffer_view(&plain)), id);
+	if (id->size == 0)
+		buffer_add_string(id, "section");
+
+	size_t stem_size = id->size;
+	json_t *count = json_object_get(uses, id->data);
+
+	while (json_object_get(uses, id->data)) {
+		json_integer_set(count, json_integer_value(count) + 1);
+		buffer_resize(id, stem_size);
+		buffer_format(id, "-%" JSON_INTEGER_FORMAT, json_integer_value(count));
+	}
+	json_object_set_new_nocheck(uses, id->data, json_integer(0));
+}
+
+/* cmark-gfm writes no attributes, so the heading becomes custom nodes. Returns the outer one. */
+static cmark_node *give_id(cmark_node *heading, json_t *uses)
+{
+	AUTO(buffer_free) struct buffer id = {0};
+
+	add_unique_id(heading, uses, &id);
+
+	int level = cmark_node_get_heading_level(heading);
+	AUTO(pointer_free) char *opening = string_format("<h%d id=\"%s\">", level, id.data);
+	AUTO(pointer_free) char *closing = string_format("</h%d>", level);
+	cmark_node *block = cmark_node_new(CMARK_NODE_CUSTOM_BLOCK);
+	cmark_node *element = cmark_node_new(CMARK_NODE_CUSTOM_INLINE);
+
+	cmark_node_set_on_enter(element, opening);
+	cmark_node_set_on_exit(element, closing);
+	cmark_node_append_child(block, element);
+	while (cmark_node_first_child(heading) &&
+	       cmark_node_append_child(element, cmark_node_first_child(heading)))
+		continue;
+	if (!cmark_node_replace(heading, block)) {
+		cmark_node_free(block);
+		return heading;
+	}
+	cmark_node_free(heading);
+	return block;
+}
+
+void markdown_html(struct text markdown, struct markdown_options options, struct buffer *html)
+{
+	AUTO(node_free) cmark_node *document = parse(markdown);
+	cmark_node *first = cmark_node_first_child(document);
+	json_auto_t *uses = json_object();
+
+	if (options.drop_title && cmark_node_get_type(first) == CMARK_NODE_HEADING)
+		cmark_node_free(first);
+	for (cmark_node *node = document; node; node = next_within(document, node))
+		if (cmark_node_get_type(node) == CMARK_NODE_HEADING)
+			node = give_id(node, uses);
+
+	AUTO(pointer_free)
+	char *rendered = cmark_render_html(
+		document, OPTIONS | (options.raw_html ? CMARK_OPT_UNSAFE : 0), NULL);
+
+	buffer_add_string(html, rendered);
+}
+
+static void add_first(struct text markdown, cmark_node_type type, struct buffer *plain)
+{
+	AUTO(node_free) cmark_node *document = parse(markdown);
+
+	for (cmark_node *node = cmark_node_first_child(document); node && plain->size == 0;
+	     node = cmark_node_next(node))
+		if (cmark_node_get_type(node) == type)
+			add_plain_text(node, plain);
+}
+
+/* Up to the first blank line that is past a short heading. */
+static struct text opening_of(struct text markdown)
+{
+	size_t skipped = MIN(markdown.size, 100);
+	const char *blank = memmem(markdown.data + skipped, markdown.size - skipped, "\n\n", 2);
+
+	return blank ? (struct text){markdown.data, (size_t)(blank - markdown.data)} : markdown;
+}
+
+/* Indexing does this for every post, so the rest is parsed only if a link is defined there. */
+static void add_first_quickly(struct text markdown, cmark_node_type type, struct buffer *into)
+{
+	AUTO(buffer_free) struct buffer plain = {0};
+	struct text opening = opening_of(markdown);
+
+	add_first(opening, type, &plain);
+	if (opening.size < markdown.size && (plain.size == 0 || strchr(plain.data, '['))) {
+		buffer_resize(&plain, 0);
+		add_first(markdown, type, &plain);
+	}
+	buffer_add(into, text_trim(buffer_view(&plain)));
+}
+
+void markdown_title(struct text markdown, struct buffer *title)
+{
+	add_first_quickly(markdown, CMARK_NODE_HEADING, title);
+}
+
+void markdown_summary(struct text markdown, struct buffer *summary)
+{
+	size_t start = summary->size;
+	size_t end = start + SUMMARY_MAX_BYTES;
+
+	add_first_quickly(markdown, CMARK_NODE_PARAGRAPH, summary);
+	if (summary->size <= end)
+		return;
+
+	/* Between words, or in a script that has no spaces, between characters. */
+	const char *space = memrchr(summary->data + end - 40, ' ', 40);
+
+	if (space)
+		end = (size_t)(space - summary->data);
+	while ((summary->data[end] & 0xc0) == 0x80)
+		end--;
+	buffer_resize(summary, end);
+	buffer_add_string(summary, "…");
+}

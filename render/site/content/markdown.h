@@ -1,0 +1,20 @@
+/* GitHub's Markdown, by cmark-gfm. Any thread. */
+#pragma once
+
+#include "core/base/buffer.h"
+
+#define SUMMARY_MAX_BYTES 280
+
+struct markdown_options {
+	bool raw_html;
+	bool drop_title; /* leave out a heading that opens the text: the template shows it */
+};
+
+/* Adds the HTML, with tables, footnotes and an id for each heading. */
+void markdown_html(struct text markdown, struct markdown_options options, struct buffer *html);
+
+/* Adds the first heading as plain text, if there is one. */
+void markdown_title(struct text markdown, struct buffer *title);
+
+/* Adds the first paragraph that has words as plain text, cut short with an ellipsis if need be. */
+void markdown_summary(struct text markdown, struct buffer *summary);

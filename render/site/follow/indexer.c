@@ -1,0 +1,241 @@
+/* Keeps the index in step with the site's files. */
+#include "render/site/follow/indexer.h"
+
+#include <fcntl.h>
+
+#include "core/base/log.h"
+#include "render/site/cache_tags.h"
+#include "render/site/follow/pace.h"
+#include "render/site/follow/scan.h"
+#include "render/site/index/owed.h"
+
+#define QUEUE_MAX_BYTES (32 * KIB)
+#define STEPS_BETWEEN_EVENTS 64
+#define PROBLEMS_LOGGED_MAX 20
+
+struct indexer {
+	struct index_slot *slot;
+	struct index *index;
+	struct catalog catalog;
+	struct stat site;
+	struct watch *watch; /* or NULL */
+	struct scan *scan;   /* or NULL */
+	struct list queue;   /* of folders to scan */
+	struct pace pace;
+
+	int64_t scan_began_ns;
+	int64_t rescan_ns; /* when to scan again, for want of inotify; 0 until that is needed */
+};
+
+/* Whether an earlier index may have left pages, whose posts this one will never hear of. */
+static bool has_pages(const struct tree *tree)
+{
+	AUTO(directory_close) DIR *root = directory_open(tree->root_fd, ".");
+
+	for (const struct dirent *entry; root && (entry = directory_next(root));)
+		if (entry->d_name[0] != '.')
+			return true;
+	return !root || board_has_seen(tree->board, SCOPE_TAG, TAG_SITE);
+}
+
+bool indexer_open(struct index_slot *slot, const struct settings *settings, bool watching,
+                  struct indexer **opened, struct error *error)
+{
+	AUTO(indexer_close) struct indexer *indexer = NEW(struct indexer);
+	struct catalog *catalog = &indexer->catalog;
+
+	indexer->slot = slot;
+	catalog->site_fd = open(settings->site, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (catalog->site_fd < 0 || fstat(catalog->site_fd, &indexer->site) < 0)
+		return error_set(error, errno, "cannot open the site %s", settings->site);
+	if (!index_current(slot, &indexer->index, error))
+		return false;
+
+	/* A commit that a power cut undoes is found again by the scan at the next start. */
+	catalog->database = index_connect(indexer->index);
+	database_script(catalog->database,
+	                "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -12288;"
+	                "PRAGMA journal_size_limit = 16777216");
+	catalog->complete = catalog_complete(catalog->database);
+	if (!catalog->complete && has_pages(index_tree(indexer->index)))
+		owed_add(catalog->database, TAG_SITE, TAG_SITE);
+	if (!index_check(indexer->index, catalog->database, error))
+		return false;
+
+	indexer->watch = watching ? watch_open(settings->site) : NULL;
+	indexer_rescan(indexer);
+	*opened = TAKE(indexer);
+	return true;
+}
+
+void indexer_close(struct indexer **indexer)
+{
+	if (!*indexer)
+		return;
+	scan_free(&(*indexer)->scan);
+	watch_close(&(*indexer)->watch);
+	list_free(&(*indexer)->queue);
+	database_close(&(*indexer)->catalog.database);
+	fd_close(&(*indexer)->catalog.site_fd);
+	index_release(&(*indexer)->index);
+	free(TAKE(*indexer));
+}
+
+bool indexer_outdated(const struct indexer *indexer, const struct settings *settings)
+{
+	AUTO(index_release) struct index *index = NULL;
+	struct stat site;
+	struct error ignored;
+
+	return !index_current(indexer->slot, &index, &ignored) || index != indexer->index ||
+	       stat(settings->site, &site) < 0 || site.st_ino != indexer->site.st_ino ||
+	       site.st_dev != indexer->site.st_dev;
+}
+
+void indexer_rescan(struct indexer *indexer)
+{
+	list_free(&indexer->queue);
+	for (enum content_kind kind = 0; kind < CONTENT_KINDS; kind++)
+		list_add(&indexer->queue, text_of(content_folder(kind)));
+	indexer->scan_began_ns = time_steady();
+}
+
+bool indexer_busy(const struct indexer *indexer)
+{
+	return indexer->scan || !list_empty(&indexer->queue);
+}
+
+int indexer_fd(const struct indexer *indexer)
+{
+	return indexer->watch ? watch_fd(indexer->watch) : -1;
+}
+
+static bool note_files(struct indexer *indexer, const struct list *paths, struct error *error)
+{
+	int64_t id;
+
+	LIST_EACH(path, paths) {
+		if (!catalog_note(&indexer->catalog, path, true, &id, error))
+			return false;
+		if (indexer->scan)
+			scan_keep(indexer->scan, id);
+	}
+	return true;
+}
+
+static void start_next_scan(struct indexer *indexer)
+{
+	struct buffer *queue = &indexer->queue.packed;
+	size_t size = strlen(queue->data) + 1;
+
+	indexer->scan = scan_start(&indexer->catalog, queue->data, indexer->watch,
+	                           index_tree(indexer->index)->path);
+	memmove(queue->data, queue->data + size, queue->size - size);
+	buffer_resize(queue, queue->size - size);
+}
+
+static bool scan_a_little(struct indexer *indexer, struct error *error)
+{
+	for (size_t i = 0; i < STEPS_BETWEEN_EVENTS && indexer_busy(indexer); i++) {
+		if (!indexer->scan)
+			start_next_scan(indexer);
+		if (!scan_step(indexer->scan, error))
+			return false;
+		if (scan_done(indexer->scan))
+			scan_free(&indexer->scan);
+	}
+	return true;
+}
+
+/* `more` says whether another step would find work. */
+static bool step(struct indexer *indexer, bool *more, struct error *error)
+{
+	AUTO(list_free) struct list files = {0};
+	AUTO(list_free) struct list folders = {0};
+	bool heard = indexer->watch && watch_read(indexer->watch, &files, &folders);
+
+	LIST_EACH(folder, &folders)
+		list_add_unique(&indexer->queue, text_of(folder));
+	if (indexer->queue.packed.size > QUEUE_MAX_BYTES)
+		indexer_rescan(indexer);
+	catalog_due(indexer->catalog.database, &files);
+	if (!note_files(indexer, &files, error) || !scan_a_little(indexer, error))
+		return false;
+	*more = heard || !list_empty(&files) || indexer_busy(indexer);
+	return index_check(indexer->index, indexer->catalog.database, error);
+}
+
+/* Long transactions are much cheaper, but an edit isn't live until one ends. */
+static int64_t transaction_ns(const struct indexer *indexer)
+{
+	if (!indexer->catalog.complete)
+		return 5 * SECOND;
+	return pace_is_storm(&indexer->pace, time_steady()) ? STORM_CALM_NS / 2 : 40 * MILLISECOND;
+}
+
+/* Only once the scans have ended: until then, a moved post looks like a duplicate of itself. */
+static void log_problems(struct database *database)
+{
+	AUTO(list_free) struct list problems = {0};
+	size_t count = catalog_problems(database, true, PROBLEMS_LOGGED_MAX, &problems);
+
+	LIST_EACH(problem, &problems)
+		log_line("not published: %s", problem);
+	if (count > PROBLEMS_LOGGED_MAX)
+		log_line("%zu more files are not published; `vpcache check` names them",
+		         count - PROBLEMS_LOGGED_MAX);
+	catalog_mark_told(database);
+}
+
+/* Without inotify, scans take a tenth of the time at most. */
+static void plan_rescan(struct indexer *indexer)
+{
+	int64_t now_ns = time_steady();
+
+	if (!indexer->watch || !watch_deafness(indexer->watch))
+		return;
+	if (!indexer->rescan_ns)
+		log_line("%s, so changes to the site are found by scanning, and show later",
+		         watch_deafness(indexer->watch));
+	if (!indexer->rescan_ns || indexer->rescan_ns <= indexer->scan_began_ns)
+		indexer->rescan_ns = now_ns + MAX(9 * (now_ns - indexer->scan_began_ns), SECOND);
+	else if (now_ns >= indexer->rescan_ns)
+		indexer_rescan(indexer);
+}
+
+bool indexer_work(struct indexer *indexer, const atomic_bool *stopping, struct error *error)
+{
+	struct catalog *catalog = &indexer->catalog;
+	int64_t end_ns = time_steady() + transaction_ns(indexer);
+
+	database_run(catalog->database, "BEGIN IMMEDIATE", NULL);
+	for (bool more = true; more && !*stopping && time_steady() < end_ns;)
+		if (!step(indexer, &more, error))
+			return false;
+
+	if (!indexer_busy(indexer)) {
+		if (!catalog->complete)
+			catalog_set_complete(catalog);
+		log_problems(catalog->database);
+		plan_rescan(indexer);
+	}
+	database_run(catalog->database, "COMMIT", NULL);
+	if (!indexer_busy(indexer))
+		database_script(catalog->database, "PRAGMA shrink_memory");
+	pace_note(&indexer->pace, catalog->changes, time_steady());
+	catalog->changes = 0;
+	return index_check(indexer->index, catalog->database, error);
+}
+
+bool indexer_purge(struct indexer *indexer, bool now, struct error *error)
+{
+	struct database *database = indexer->catalog.database;
+
+	/* While a lost index is built again, the old pages are better than none. */
+	if (!indexer->catalog.complete || !owed_any(database) ||
+	    !(now || pace_may_purge(&indexer->pace, time_steady())))
+		return true;
+	indexer->pace.purged_ns = time_steady();
+	return owed_pay(database, index_tree(indexer->index), error) ||
+	       error_wrap(error, "cannot purge the pages that changed");
+}

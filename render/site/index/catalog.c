@@ -1,0 +1,122 @@
+/* The index's tables, and the questions that are asked of them. */
+#include "render/site/index/catalog.h"
+
+#include "core/base/timing.h"
+
+/* Raise this with any change to the tables, or to what a document's card holds. */
+#define INDEX_FORMAT "1"
+
+/* SQLite uses a partial index only for a query that repeats its condition, numbers and all. */
+static const char schema[] =
+	"CREATE TABLE files ("
+	"  id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, identity INT, kind INT, state INT,"
+	"  slug TEXT, slug_line INT, date INT, modified INT, hash INT, told INT,"
+	"  detail TEXT);" /* the card; of an unreadable file, the problem */
+	"CREATE INDEX by_slug ON files (slug, kind, state);"
+	"CREATE INDEX scheduled ON files (date) WHERE state = 2;"
+	"CREATE INDEX faulty ON files (told) WHERE state >= 3;"
+	"CREATE TABLE entries (listing TEXT, age INT, slug TEXT,"
+	"  PRIMARY KEY (listing, age, slug)) WITHOUT ROWID;"
+	"CREATE TABLE spans (listing TEXT, age INT, slug TEXT, size INT,"
+	"  UNIQUE (listing, age, slug));"
+	"CREATE TABLE owed (family TEXT, tag TEXT, PRIMARY KEY (family, tag)) WITHOUT ROWID;"
+	"CREATE TABLE progress (complete INT);"
+	"INSERT INTO progress VALUES (0);"
+	"PRAGMA user_version = " INDEX_FORMAT;
+
+bool catalog_prepare(struct database *database, struct error *error)
+{
+	if (!database_number(database, "PRAGMA user_version", NULL)) {
+		database_script(database, "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE");
+		if (!database_number(database, "PRAGMA user_version", NULL))
+			database_script(database, schema);
+		database_script(database, "COMMIT");
+	}
+
+	bool current = database_number(
+		database, "SELECT user_version = " INDEX_FORMAT " FROM pragma_user_version", NULL);
+
+	return database_check(database, error) &&
+	       (current || error_set(error, EUCLEAN, "the index of posts is another version's"));
+}
+
+bool catalog_complete(struct database *database)
+{
+	return database_number(database, "SELECT complete FROM progress", NULL);
+}
+
+void published_free(struct published *published)
+{
+	free(TAKE(published->path));
+}
+
+bool catalog_find(struct database *database, enum content_kind kind, const char *slug,
+                  struct published *published)
+{
+	AUTO(rows_close)
+	struct rows rows = database_query(database,
+	                                  "SELECT path, hash, modified FROM files WHERE slug = ?1 "
+	                                  "AND kind = ?2 AND state = 0",
+	                                  VALUES(STRING(slug), NUMBER(kind)));
+
+	if (!rows_next(&rows))
+		return false;
+	*published = (struct published){string_copy(rows_string(&rows, 0)),
+	                                (uint64_t)rows_number(&rows, 1), rows_number(&rows, 2)};
+	return true;
+}
+
+json_t *catalog_card(struct database *database, const char *slug)
+{
+	AUTO(rows_close)
+	struct rows rows = database_query(
+		database, "SELECT detail FROM files WHERE slug = ?1 AND kind = ?2 AND state = 0",
+		VALUES(STRING(slug), NUMBER(CONTENT_POST)));
+
+	return rows_next(&rows) ? json_loads(rows_string(&rows, 0), 0, NULL) : NULL;
+}
+
+int64_t catalog_count(struct database *database, enum file_state state, enum content_kind kind)
+{
+	return database_number(database,
+	                       "SELECT count(*) FROM files WHERE state = ?1 AND kind = ?2",
+	                       VALUES(NUMBER(state), NUMBER(kind)));
+}
+
+size_t catalog_problems(struct database *database, bool only_untold, size_t limit,
+                        struct list *problems)
+{
+	AUTO(rows_close)
+	struct rows rows =
+		database_query(database,
+	                       "SELECT iif(state = 4, detail, format("
+	                       "  '%s:%d: the slug \"%s\" is also that of %s, and only one can "
+	                       "have it: change one',"
+	                       "  path, max(slug_line, 1), slug, (SELECT path FROM files AS other"
+	                       "   WHERE other.slug = files.slug AND other.kind = files.kind AND "
+	                       "other.state = 0)))"
+	                       " FROM files INDEXED BY faulty WHERE state >= 3 AND told <= ?1",
+	                       VALUES(NUMBER(!only_untold)));
+	size_t count = 0;
+
+	while (rows_next(&rows))
+		if (count++ < limit)
+			list_add(problems, text_of(rows_string(&rows, 0)));
+	return count;
+}
+
+void catalog_mark_told(struct database *database)
+{
+	database_run(database, "UPDATE files SET told = 1 WHERE state >= 3 AND told = 0", NULL);
+}
+
+void catalog_due(struct database *database, struct list *paths)
+{
+	AUTO(rows_close)
+	struct rows rows = database_query(
+		database, "SELECT path FROM files WHERE state = 2 AND date <= ?1 LIMIT 1000",
+		VALUES(NUMBER(time_wall() / SECOND)));
+
+	while (rows_next(&rows))
+		list_add(paths, text_of(rows_string(&rows, 0)));
+}

@@ -1,0 +1,66 @@
+/* What the index knows of each file of a site, and how a change to one alters its listings. */
+#pragma once
+
+#include "render/site/content/document.h"
+#include "render/site/index/database.h"
+
+/* The numbers are part of the index's format. */
+enum file_state {
+	FILE_PUBLISHED = 0,
+	FILE_DRAFT = 1,
+	FILE_SCHEDULED = 2,
+	FILE_DUPLICATE = 3, /* another file has its slug */
+	FILE_UNREADABLE = 4,
+};
+
+/* Makes the tables in an empty database. Another version's count as damage, and are made anew. */
+bool catalog_prepare(struct database *database, struct error *error);
+
+/* Until the first scan has ended, that a post is not in the index means nothing. */
+bool catalog_complete(struct database *database);
+
+/* A published post or page. */
+struct published {
+	char *path;
+	uint64_t hash;
+	int64_t modified_seconds;
+};
+
+void published_free(struct published *published);
+
+/* False if there is none. */
+bool catalog_find(struct database *database, enum content_kind kind, const char *slug,
+                  struct published *published);
+
+/* A published post's card, or NULL. */
+json_t *catalog_card(struct database *database, const char *slug);
+
+int64_t catalog_count(struct database *database, enum file_state state, enum content_kind kind);
+
+/* Adds "PATH:LINE: PROBLEM" for up to `limit` files, and returns how many files have one. */
+size_t catalog_problems(struct database *database, bool only_untold, size_t limit,
+                        struct list *problems);
+void catalog_mark_told(struct database *database);
+
+/* Adds the paths of some of the files whose date has come. */
+void catalog_due(struct database *database, struct list *paths);
+
+/* The writer's side. The caller opens and commits transactions. */
+struct catalog {
+	struct database *database;
+	int site_fd;
+	bool complete;
+	uint64_t changes; /* counts the files whose change owes a purge */
+};
+
+/*
+ * Brings the index into line with one file, which may be new or gone, and records the purges that
+ * this owes. Unless `touched`, a file that looks as it did is not read. `id` becomes the file's, or
+ * 0. A file's own faults are recorded; this fails only for trouble that may pass.
+ */
+bool catalog_note(struct catalog *catalog, const char *path, bool touched, int64_t *id,
+                  struct error *error);
+
+/* Drops a file from the index, whether or not it still exists. */
+void catalog_forget(struct catalog *catalog, const char *path);
+void catalog_set_complete(struct catalog *catalog);

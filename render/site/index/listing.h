@@ -1,0 +1,29 @@
+/*
+ * Ordered lists of slugs, newest first: the posts, the pages, the tags, and each tag's posts.
+ *
+ * SQL can only reach the millionth row by counting to it. So each listing is cut into spans that
+ * know their size, and a position costs a walk over the spans and a count within one.
+ */
+#pragma once
+
+#include "core/base/list.h"
+#include "render/site/index/database.h"
+
+/* Any other name is a tag's slug, which never holds a slash. */
+#define LISTING_POSTS "/posts"
+#define LISTING_PAGES "/pages"
+#define LISTING_TAGS "/tags"
+
+#define SPAN_MAX_ENTRIES 2048
+
+/* Adding the first of a tag's posts lists the tag, and removing the last takes it off. */
+void listing_add(struct database *database, const char *listing, int64_t date_seconds,
+                 const char *slug);
+void listing_remove(struct database *database, const char *listing, int64_t date_seconds,
+                    const char *slug);
+
+int64_t listing_size(struct database *database, const char *listing);
+
+/* Adds up to `count` slugs, from a position that counts from 0. */
+void listing_read(struct database *database, const char *listing, int64_t position, int64_t count,
+                  struct list *slugs);

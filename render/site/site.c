@@ -1,0 +1,163 @@
+/* The site source: Markdown and templates in, one page at a time out. */
+#include <poll.h>
+
+#include "core/http/media.h"
+#include "core/key.h"
+#include "render/site/answer/send.h"
+#include "render/site/follow/follower.h"
+#include "render/site/index/catalog.h"
+#include "render/site/theme/current.h"
+
+#define INDEX_POLL_MS 10
+
+struct site {
+	struct source source;
+	struct cache *cache;
+	struct theme_slot theme;
+	struct index_slot index;
+	struct follower *_Atomic follower; /* NULL unless it watches */
+	pthread_mutex_t catching_up;
+};
+
+static struct site *site_of(struct source *source)
+{
+	return CONTAINER_OF(source, struct site, source);
+}
+
+static bool site_catch_up(struct source *source, struct error *error)
+{
+	struct site *site = site_of(source);
+	LOCKED(&site->catching_up);
+
+	return follower_catch_up(&site->index, site->cache, error);
+}
+
+static bool site_watch(struct source *source, struct error *error)
+{
+	struct site *site = site_of(source);
+	struct follower *follower = NULL;
+	bool started = follower_start(&site->index, site->cache, &follower, error);
+
+	site->follower = follower;
+	return started;
+}
+
+/* Leaves the status 0 if the index has to be built first, or built again. */
+static bool try_answer(struct site *site, struct answer *answer)
+{
+	AUTO(snapshot_close) struct snapshot snapshot = {0};
+
+	if (!snapshot_open(&site->index, &snapshot, answer->error))
+		return false;
+	answer->database = snapshot.database;
+
+	bool built = answer_build(answer, catalog_complete(snapshot.database));
+
+	answer->database = NULL;
+	if (index_check(snapshot.index, snapshot.database, answer->error))
+		return built;
+	answer->status = 0;
+	return answer->error->code == EUCLEAN;
+}
+
+static bool await_index(struct site *site, const struct sink *sink, struct error *error)
+{
+	struct pollfd cancel = {.fd = sink->cancel_fd, .events = POLLIN};
+
+	if (time_steady() >= sink->deadline_ns)
+		return error_set(error, ETIMEDOUT, "the site's posts are still being indexed");
+	if (!site->follower)
+		return site_catch_up(&site->source, error);
+	follower_wake(site->follower);
+	return poll(&cancel, 1, INDEX_POLL_MS) <= 0 || error_set(error, ECANCELED, "stopping");
+}
+
+static bool render_path(struct site *site, const struct ask *ask, const char *path,
+                        struct sink *sink, struct error *error)
+{
+	AUTO(templates_release) struct templates *templates = NULL;
+	bool superseded;
+
+	if (!theme_current(&site->theme, ask->view, &templates, &superseded, error))
+		return false;
+
+	do {
+		AUTO(answer_free)
+		struct answer answer = {
+			.view = ask->view,
+			.templates = templates,
+			.path = path,
+			.error = error,
+			.life = superseded ? LIFE_SHORT : LIFE_DEFAULT,
+			.file_fd = -1,
+		};
+
+		if (!try_answer(site, &answer))
+			return false;
+		if (answer.status)
+			return answer_send(&answer, strcmp(ask->method, "HEAD") != 0, sink, error);
+	} while (await_index(site, sink, error));
+	return false;
+}
+
+static bool refuse(unsigned status, struct sink *sink, struct error *error)
+{
+	struct answer answer = {.status = status, .type = MEDIA_TEXT, .file_fd = -1};
+
+	return answer_send(&answer, false, sink, error);
+}
+
+static bool site_render(struct source *source, const struct ask *ask, struct sink *sink,
+                        struct error *error)
+{
+	AUTO(buffer_free) struct buffer path = {0};
+	char key[KEY_MAX_BYTES + 1];
+
+	if (strcmp(ask->method, "GET") != 0 && strcmp(ask->method, "HEAD") != 0)
+		return refuse(405, sink, error);
+
+	/* What passes through comes as it was sent. */
+	if (key_normalise(text_of(ask->target), ask->view->settings, key) != KEY_SOUND)
+		return refuse(400, sink, error);
+	key_decode(text_from(key_path(key), 1), true, &path);
+	return render_path(site_of(source), ask, buffer_string(&path), sink, error);
+}
+
+static void site_close(struct source *source)
+{
+	struct site *site = site_of(source);
+	struct follower *follower = site->follower;
+
+	follower_stop(&follower);
+	index_slot_close(&site->index);
+	theme_slot_close(&site->theme);
+	free(site);
+}
+
+/* So that there is a last good theme even if it is broken before the first render. */
+static void read_theme(struct site *site)
+{
+	AUTO(view_close) struct view view = view_open(site->cache);
+	AUTO(templates_release) struct templates *templates = NULL;
+	bool superseded;
+	struct error ignored;
+
+	theme_current(&site->theme, &view, &templates, &superseded, &ignored);
+}
+
+/* It cannot fail: whatever is wrong with the site, the pages in the tree are still served. */
+bool site_open(struct cache *cache, struct source **source, struct error *error)
+{
+	static const struct source_type type = {site_render, site_catch_up, site_watch, site_close};
+	struct site *site = NEW(struct site);
+
+	(void)error;
+	site->source.type = &type;
+	site->cache = cache;
+	pthread_mutex_init(&site->catching_up, NULL);
+	theme_slot_open(&site->theme);
+	index_slot_open(&site->index, cache);
+	read_theme(site);
+	*source = &site->source;
+	return true;
+}

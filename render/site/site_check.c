@@ -1,0 +1,57 @@
+/* Checks a site by indexing it afresh, in a temporary database. */
+#include "render/site/site_check.h"
+
+#include <fcntl.h>
+
+#include "render/site/follow/scan.h"
+#include "render/site/index/listing.h"
+
+void site_report_free(struct site_report *report)
+{
+	list_free(&report->problems);
+}
+
+static bool scan_whole(struct catalog *catalog, enum content_kind kind, const char *tree,
+                       struct error *error)
+{
+	AUTO(scan_free) struct scan *scan = scan_start(catalog, content_folder(kind), NULL, tree);
+
+	while (!scan_done(scan))
+		if (!scan_step(scan, error) || !database_check(catalog->database, error))
+			return false;
+	return true;
+}
+
+static size_t count_documents(struct database *database, enum file_state state)
+{
+	return (size_t)(catalog_count(database, state, CONTENT_POST) +
+	                catalog_count(database, state, CONTENT_PAGE));
+}
+
+bool site_check(const struct settings *settings, struct site_report *report, struct error *error)
+{
+	AUTO(fd_close) int site_fd = open(settings->site, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (site_fd < 0)
+		return error_set(error, errno, "cannot open the site %s", settings->site);
+
+	AUTO(database_close) struct database *database = database_open("", true);
+	struct catalog catalog = {.database = database, .site_fd = site_fd};
+
+	if (!catalog_prepare(database, error))
+		return false;
+	database_script(database, "PRAGMA cache_size = -16384; BEGIN");
+	for (enum content_kind kind = 0; kind < CONTENT_KINDS; kind++)
+		if (!scan_whole(&catalog, kind, settings->tree, error))
+			return false;
+
+	report->posts = (size_t)listing_size(database, LISTING_POSTS);
+	report->pages = (size_t)listing_size(database, LISTING_PAGES);
+	report->tags = (size_t)listing_size(database, LISTING_TAGS);
+	report->files = (size_t)catalog_count(database, FILE_PUBLISHED, CONTENT_FILE);
+	report->drafts = count_documents(database, FILE_DRAFT);
+	report->scheduled = count_documents(database, FILE_SCHEDULED);
+	report->unreadable =
+		catalog_problems(database, false, SITE_PROBLEMS_MAX, &report->problems);
+	return database_check(database, error);
+}

@@ -1,0 +1,53 @@
+/* A site's theme as it was read at one moment: its templates, and the assets beside them. */
+#pragma once
+
+#include "core/settings/settings.h"
+#include "render/site/mustache/mustache.h"
+
+#define THEME_MAX_FILES 1000
+#define THEME_MAX_BYTES (8 * MIB)
+
+/* Assets are served from here, below the root of the site. */
+#define ASSETS_FOLDER "theme/"
+
+struct asset {
+	char *name;        /* its path within the theme: "style.css" */
+	char *hashed_name; /* "style.0123456789abcdef.css" */
+	struct buffer bytes;
+};
+
+/* It never changes, and is shared between threads by counted reference. */
+struct templates {
+	atomic_size_t references;
+	struct mustache *mustache;
+	struct asset *assets;
+	size_t asset_count;
+};
+
+/* The theme's files, looked at but not read. Zeroed is empty. */
+struct theme_files {
+	char *folder;
+	struct list names;
+	size_t count;
+	uint64_t signature; /* changes when any of them does */
+	int64_t changed_ns; /* the latest change to any of them */
+};
+
+bool theme_files_list(const struct settings *settings, struct theme_files *files,
+                      struct error *error);
+void theme_files_free(struct theme_files *files);
+
+/* Reads and parses the files, and tries each page's template. Errors name the file and line. */
+bool templates_load(const struct theme_files *files, struct templates **templates,
+                    struct error *error);
+struct templates *templates_hold(struct templates *templates);
+
+/* Does nothing for NULL. */
+void templates_release(struct templates **templates);
+
+/* The settings that templates see, as `site`. */
+json_t *templates_site(const struct settings *settings);
+
+/* Adds `site` and `assets` to the data, and the page to `html`. */
+bool templates_render(const struct templates *templates, const struct settings *settings,
+                      const char *name, json_t *data, struct buffer *html, struct error *error);
