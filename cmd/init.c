@@ -66,7 +66,8 @@ static bool write_token(struct init *init, struct error *error)
 	randombytes_buf(secret, sizeof(secret));
 
 	AUTO(pointer_free)
-	char *line = string_format("%s\n", sodium_bin2hex(digits, sizeof(digits), secret, TOKEN_BYTES));
+	char *line =
+		string_format("%s\n", sodium_bin2hex(digits, sizeof(digits), secret, TOKEN_BYTES));
 
 	return write_new(init, TOKEN_NAME, line, 0600, error);
 }
@@ -92,8 +93,9 @@ static bool write_site(struct init *init, struct error *error)
 
 static void try_origin(const struct call *call, struct settings *settings, json_t *findings)
 {
-	static const char *const levels[] = {
-		[FINDING_GOOD] = "ok", [FINDING_WARNING] = "warning", [FINDING_FAILURE] = "failure"};
+	static const char *const levels[] = {[FINDING_GOOD] = "ok",
+	                                     [FINDING_WARNING] = "warning",
+	                                     [FINDING_FAILURE] = "failure"};
 	AUTO(probe_free) struct probe probe = {0};
 
 	probe_source(settings, &probe);
@@ -104,9 +106,9 @@ static void try_origin(const struct call *call, struct settings *settings, json_
 		if (finding->advice)
 			call_say(call, "%-7s  %s", "", finding->advice);
 		json_array_append_new(findings,
-		                      json_pack("{ss so so}", "level", levels[finding->level], "message",
-		                                json_from_string(finding->message), "advice",
-		                                json_from_string(finding->advice)));
+		                      json_pack("{ss so so}", "level", levels[finding->level],
+		                                "message", json_from_string(finding->message),
+		                                "advice", json_from_string(finding->advice)));
 	}
 }
 
@@ -137,7 +139,8 @@ static bool check_call(const struct init *init, struct error *error)
 		return error_usage(error, "the directory's name is empty; . is the current one");
 	if (!list_empty(&init->call->input.flags.parts) && exists(init, SETTINGS_NAME))
 		return error_set(error, 0,
-		                 "%s/" SETTINGS_NAME " exists, and init overwrites nothing: edit it, or "
+		                 "%s/" SETTINGS_NAME
+		                 " exists, and init overwrites nothing: edit it, or "
 		                 "name another directory",
 		                 init->directory);
 	return true;
@@ -145,9 +148,9 @@ static bool check_call(const struct init *init, struct error *error)
 
 static void report(const struct init *init, struct settings *settings)
 {
-	json_auto_t *answer = json_pack("{so so so s[]}", "directory", json_from_string(init->directory),
-	                                "written", json_from_list(&init->written), "kept",
-	                                json_from_list(&init->kept), "findings");
+	json_auto_t *answer = json_pack(
+		"{so so so s[]}", "directory", json_from_string(init->directory), "written",
+		json_from_list(&init->written), "kept", json_from_list(&init->kept), "findings");
 
 	if (settings->source == SOURCE_ORIGIN)
 		try_origin(init->call, settings, json_object_get(answer, "findings"));
@@ -160,7 +163,8 @@ static bool run(struct call *call, struct error *error)
 {
 	const struct fields *flags = &call->input.flags;
 	const char *operand = list_next(&call->operands, NULL);
-	bool new_token = fields_get(flags, "admin-listen") && !fields_get(flags, "admin-token-file");
+	bool new_token =
+		fields_get(flags, "admin-listen") && !fields_get(flags, "admin-token-file");
 	AUTO(init_free) struct init init = {.call = call, .directory = operand ? operand : "."};
 	AUTO(fields_free) struct fields values = {0};
 	AUTO(settings_release) struct settings *settings = NULL;

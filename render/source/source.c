@@ -6,8 +6,6 @@
 #include "core/base/cleanup.h"
 #include "core/base/timing.h"
 
-#pragma weak site_open
-
 bool source_open(struct cache *cache, struct source **source, struct error *error)
 {
 	AUTO(view_close) struct view view = view_open(cache);

@@ -5,8 +5,8 @@
 
 #include "core/base/log.h"
 #include "render/site/cache_tags.h"
-#include "render/site/follow/pace.h"
 #include "render/site/follow/scan.h"
+#include "render/site/follow/storm.h"
 #include "render/site/index/owed.h"
 
 #define QUEUE_MAX_BYTES (32 * KIB)
@@ -21,7 +21,7 @@ struct indexer {
 	struct watch *watch; /* or NULL */
 	struct scan *scan;   /* or NULL */
 	struct list queue;   /* of folders to scan */
-	struct pace pace;
+	struct storm storm;
 
 	int64_t scan_began_ns;
 	int64_t rescan_ns; /* when to scan again, for want of inotify; 0 until that is needed */
@@ -170,7 +170,7 @@ static int64_t transaction_ns(const struct indexer *indexer)
 {
 	if (!indexer->catalog.complete)
 		return 5 * SECOND;
-	return pace_is_storm(&indexer->pace, time_steady()) ? STORM_CALM_NS / 2 : 40 * MILLISECOND;
+	return storm_raging(&indexer->storm, time_steady()) ? STORM_CALM_NS / 2 : 40 * MILLISECOND;
 }
 
 /* Only once the scans have ended: until then, a moved post looks like a duplicate of itself. */
@@ -222,7 +222,7 @@ bool indexer_work(struct indexer *indexer, const atomic_bool *stopping, struct e
 	database_run(catalog->database, "COMMIT", NULL);
 	if (!indexer_busy(indexer))
 		database_script(catalog->database, "PRAGMA shrink_memory");
-	pace_note(&indexer->pace, catalog->changes, time_steady());
+	storm_note(&indexer->storm, catalog->changes, time_steady());
 	catalog->changes = 0;
 	return index_check(indexer->index, catalog->database, error);
 }
@@ -233,9 +233,9 @@ bool indexer_purge(struct indexer *indexer, bool now, struct error *error)
 
 	/* While a lost index is built again, the old pages are better than none. */
 	if (!indexer->catalog.complete || !owed_any(database) ||
-	    !(now || pace_may_purge(&indexer->pace, time_steady())))
+	    !(now || storm_allows_purge(&indexer->storm, time_steady())))
 		return true;
-	indexer->pace.purged_ns = time_steady();
+	indexer->storm.purged_ns = time_steady();
 	return owed_pay(database, index_tree(indexer->index), error) ||
 	       error_wrap(error, "cannot purge the pages that changed");
 }

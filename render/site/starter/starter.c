@@ -60,9 +60,10 @@ bool starter_settings(const char *source, const struct fields *values, struct bu
 	FIELDS_EACH(value, values)
 		if (!list_has(&used, text_of(value.name)) ||
 		    fields_get(values, value.name) != value.value)
-			return error_usage(error,
-			                   "init cannot write this --%s: leave it out, and add it to "
-			                   "vpcache.yaml afterwards",
-			                   value.name);
+			return error_usage(
+				error,
+				"init cannot write this --%s: leave it out, and add it to "
+				"vpcache.yaml afterwards",
+				value.name);
 	return true;
 }

@@ -8,13 +8,13 @@
 #define STORM_INTERVAL_MAX_NS (10 * SECOND)
 
 /* A run is changes with no calm between them. Times are steady. Zeroed is calm. */
-struct pace {
+struct storm {
 	uint64_t run_changes;
 	int64_t run_began_ns;
 	int64_t changed_ns;
 	int64_t purged_ns;
 };
 
-void pace_note(struct pace *pace, uint64_t changes, int64_t now_ns);
-bool pace_is_storm(const struct pace *pace, int64_t now_ns);
-bool pace_may_purge(const struct pace *pace, int64_t now_ns);
+void storm_note(struct storm *storm, uint64_t changes, int64_t now_ns);
+bool storm_raging(const struct storm *storm, int64_t now_ns);
+bool storm_allows_purge(const struct storm *storm, int64_t now_ns);
