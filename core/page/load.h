@@ -4,7 +4,7 @@
 #include "core/page/find.h"
 
 /* A larger file with no record is not read before it is sent: its identity makes its ETag. */
-#define HASHED_MAX_BYTES (32 * MIB)
+#define HASHED_MAX_BYTES (8 * MIB)
 
 /*
  * A page that was rendered for another key or variant is FOUND_NOTHING, unless the lookup's key is

@@ -61,19 +61,22 @@ static bool shard_walk(struct walk *walk, unsigned shard)
 	return true;
 }
 
-static void file_visit(struct walk *walk, const char *file)
+static bool file_visit(struct walk *walk, const char *file)
 {
 	AUTO(buffer_free) struct buffer record = {0};
 	struct stat status;
 
 	place_record(file, &record);
-	if (faccessat(walk->tree->state_fd, record.data, F_OK, 0) == 0 ||
+	if (walk->tree->state_fd >= 0 && faccessat(walk->tree->state_fd, record.data, F_OK, 0) == 0)
+		return true;
+	if ((walk->tree->state_fd >= 0 && errno != ENOENT) ||
 	    fstatat(walk->tree->root_fd, file, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return;
+		return errno == ENOENT || error_set(walk->error, errno, "cannot read %s", file);
 
 	AUTO(page_release) struct page *page = page_from_file(file, &status);
 
 	walk->stopped = !walk->visit(page, false, walk->context);
+	return true;
 }
 
 /* `path` is empty or ends in a slash. The limit on a place's length bounds the depth. */
@@ -95,8 +98,8 @@ static bool directory_walk(struct walk *walk, const char *path)
 			continue;
 		if (deeper && !directory_walk(walk, inside))
 			return false;
-		if (entry->d_type == DT_REG)
-			file_visit(walk, inside);
+		if (entry->d_type == DT_REG && !file_visit(walk, inside))
+			return false;
 	}
 	return true;
 }

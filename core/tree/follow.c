@@ -62,7 +62,7 @@ static bool ledger_follow(struct tree *tree, struct error *error)
 	return sound;
 }
 
-bool tree_read_purges(struct tree *tree, struct error *error)
+static bool purges_read(struct tree *tree, bool needs_stamp, struct error *error)
 {
 	LOCKED(&tree->reading);
 	struct error unreadable;
@@ -70,18 +70,30 @@ bool tree_read_purges(struct tree *tree, struct error *error)
 
 	/* The stamp first: it is written second, so it then holds nothing that the ledger lacks. */
 	enum stamp_state state = stamp_read(tree->root_fd, &stamp, &unreadable);
-	bool sound = ledger_follow(tree, error);
+	bool sound = (tree->ledger_damaged && !needs_stamp) || ledger_follow(tree, error);
 	struct purges_summary summary = purges_summarise(tree->purges);
 
 	if (stamp.cutoff_ns > summary.cutoff_ns && stamp.cutoff_ns != summary.undone_cutoff_ns)
 		floor_raise(tree, stamp.cutoff_ns);
 
-	if (sound && state == STAMP_UNREADABLE && tree->cursor.last_id == 0) {
+	if (sound && needs_stamp && state == STAMP_UNREADABLE && tree->cursor.last_id == 0) {
 		floor_raise(tree, board_take_instant(tree->board));
 		sound = error_set(error, 0, "%s: %s", tree->path, unreadable.message);
 	}
 	tree->version++;
 	return sound;
+}
+
+bool tree_read_purges(struct tree *tree, struct error *error)
+{
+	return purges_read(tree, true, error);
+}
+
+void tree_follow_stamp(struct tree *tree)
+{
+	struct error remembered;
+
+	purges_read(tree, false, &remembered);
 }
 
 uint64_t tree_catch_up(struct tree *tree)

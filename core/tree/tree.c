@@ -6,6 +6,7 @@
 
 #include "core/base/cleanup.h"
 #include "core/base/log.h"
+#include "core/settings/owner.h"
 
 #define FORMAT_NAME "format"
 #define LOCK_NAME "lock"
@@ -136,7 +137,8 @@ bool tree_open(const char *path, enum tree_access access, struct tree **opened, 
 {
 	AUTO(tree_release) struct tree *tree = tree_new(path);
 
-	if (!root_open(tree, access == TREE_SERVE, error))
+	if (!root_open(tree, access == TREE_SERVE, error) ||
+	    (access != TREE_READ && !owner_vet(path, tree->root_fd, error)))
 		return false;
 
 	if (!state_open(tree, access != TREE_READ, error)) {

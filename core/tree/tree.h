@@ -61,6 +61,9 @@ enum tree_presence tree_presence(const struct tree *tree);
  */
 bool tree_read_purges(struct tree *tree, struct error *error);
 
+/* For a process that can't write: takes up a later cutoff from the stamp, if that is readable. */
+void tree_follow_stamp(struct tree *tree);
+
 /* Makes this process treat every page that the tree now has as purged. */
 void tree_distrust(struct tree *tree);
 

@@ -1,0 +1,124 @@
+/* vpcache serve */
+#include <signal.h>
+#include <stdio.h>
+
+#include "cmd/command.h"
+#include "core/base/cleanup.h"
+#include "core/base/log.h"
+#include "serve/net/certificate.h"
+#include "serve/server.h"
+
+static void announce(const struct call *call, const struct listeners *listeners)
+{
+	json_auto_t *addresses =
+		json_pack("{ss ss? ss?}", "listen", listeners->site.url, "admin",
+	                  listeners->admin.url, "redirect", listeners->redirect.url);
+
+	if (listeners->admin.url)
+		call_say(call, "admin on %s", listeners->admin.url);
+	if (listeners->redirect.url)
+		call_say(call, "redirecting on %s", listeners->redirect.url);
+	call_say(call, "listening on %s", listeners->site.url);
+	call_answer(call, addresses);
+	fflush(stdout);
+	service_notify("READY=1");
+}
+
+static void reload(struct call *call, struct server *server)
+{
+	AUTO(settings_release) struct settings *settings = NULL;
+	struct error error;
+	struct error again;
+
+	if (settings_load(&call->input, &settings, &error) &&
+	    server_reload(server, settings, &error)) {
+		settings_release(&call->settings);
+		call->settings = TAKE(settings);
+		log_line("reloaded");
+		return;
+	}
+
+	/* A slip in the settings must not hold up the log's rotation, or a renewed certificate. */
+	server_reload(server, call->settings, &again);
+	log_line("cannot reload, so the old settings stay: %s", error.message);
+}
+
+static bool serve_until_stopped(struct call *call, const struct listeners *listeners,
+                                struct error *error)
+{
+	AUTO(server_stop) struct server *server = NULL;
+	sigset_t signals;
+	int received;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+
+	if (!server_start(call->settings, listeners, &server, error))
+		return false;
+	announce(call, listeners);
+
+	while (sigwait(&signals, &received) == 0 && received == SIGHUP)
+		reload(call, server);
+	service_notify("STOPPING=1");
+	return true;
+}
+
+static bool run(struct call *call, struct error *error)
+{
+	AUTO(listeners_close) struct listeners listeners = LISTENERS_INIT;
+	const struct settings *settings = call->settings;
+
+	if (!settings->tree)
+		return error_usage(error, "there is no tree to serve; name a directory, or run "
+		                          "`vpcache init` to make a site");
+
+	/* Low ports and a certificate's key may be root's alone. */
+	bool served = listeners_open(settings, &listeners, error) &&
+	              (!settings->tls_cert || certificate_load(settings, error)) &&
+	              privilege_become_tree_owner(settings, error) &&
+	              serve_until_stopped(call, &listeners, error);
+
+	certificate_forget();
+	return served;
+}
+
+const struct command command_serve = {
+	.name = "serve",
+	.operands = "[TREE]",
+	.max_operands = 1,
+	.operand_setting = "tree",
+	.binds_ports = true,
+	.summary = "Serve the tree, and render what is missing",
+	.description =
+		"Serves the pages in the tree over HTTP. With a source (exec, origin or site), a "
+                "page "
+		"that is missing, purged or expired is rendered once, however many ask for it, and "
+		"stored. With none, this is a plain file server that writes nothing.\n\n"
+		"At the start, and whenever the theme's files change, it compares the theme's "
+		"fingerprint with the tree's, and purges everything if they differ. It prints its "
+		"address once it is ready.\n\n"
+		"SIGHUP reloads the settings, the certificate and the admin token, and reopens the "
+		"access log, without dropping a connection. If the new settings are bad, the old "
+                "ones "
+		"stay. Changing the tree, a listener, the kind of source, threads, "
+                "max-connections, "
+		"max-header-size or idle-timeout takes a restart. SIGTERM and SIGINT give the "
+                "requests "
+		"under way ten seconds to end.",
+	.examples =
+		(const struct example[]){
+			{"vpcache serve", "Serve what vpcache.yaml describes"},
+			{"vpcache serve public --listen 0.0.0.0:8080",
+                         "Serve a static site generator's output"},
+			{"vpcache serve cache --theme theme/ --exec './render.sh'",
+                         "Render pages with a command"},
+			{"vpcache serve cache --origin http://127.0.0.1:8000 --url "
+                         "https://example.com",
+                         "Cache an application"},
+			{0},
+		},
+	.run = run,
+};

@@ -1,0 +1,17 @@
+/* The access log. Loops add lines to buffers of their own, and one thread writes them out. */
+#pragma once
+
+#include "core/cache.h"
+
+struct access_log;
+
+struct access_log *access_log_start(struct counters *counters);
+
+/* Writes what is left. Does nothing for NULL. */
+void access_log_stop(struct access_log **log);
+
+/* Opens the file anew: "-" is stdout, and NULL is none. If that fails, the old one stays. */
+bool access_log_open(struct access_log *log, const char *path, struct error *error);
+
+/* Never waits for the file: if that is too far behind, the line is dropped and counted. */
+void access_log_add(struct access_log *log, size_t loop, struct text line);

@@ -1,0 +1,258 @@
+/* The hot set's table, and who is let in. */
+#include "serve/hot.h"
+
+#include "core/base/cleanup.h"
+#include "core/base/timing.h"
+
+#define VICTIMS_SAMPLED 8
+#define ENTRY_OVERHEAD_BYTES 768
+#define RESPONSE_OVERHEAD_BYTES 1024
+
+/* A descriptor weighs this much, so that the hot set can't use them all up. */
+#define DESCRIPTOR_BYTES (256 * KIB)
+
+/* One offer in so many is weighed although it is below the bar, so that the bar can fall. */
+#define OFFERS_PER_REVIEW 64
+
+struct hot {
+	struct {
+		pthread_mutex_t mutex;
+		char gap[128];
+	} loops[THREADS_MAX];
+	size_t loop_count;
+
+	struct hot_entry **buckets;
+	size_t bucket_count; /* a power of two */
+	TAILQ_HEAD(, hot_entry) rotation;
+	size_t entry_count;
+
+	/* Read without a lock, to turn most offers away without stopping any loop. */
+	atomic_size_t weight_bytes;
+	atomic_uint bar; /* how popular the last victim was */
+	atomic_uint offers_below_bar;
+};
+
+struct hot *hot_new(size_t loop_count, size_t memory_bytes)
+{
+	struct hot *hot = NEW(struct hot);
+
+	hot->loop_count = loop_count;
+	for (size_t i = 0; i < loop_count; i++)
+		pthread_mutex_init(&hot->loops[i].mutex, NULL);
+
+	hot->bucket_count = 4096;
+	while (hot->bucket_count < memory_bytes / (4 * KIB))
+		hot->bucket_count *= 2;
+	hot->buckets = memory_zeroed(hot->bucket_count, sizeof(struct hot_entry *));
+	TAILQ_INIT(&hot->rotation);
+	return hot;
+}
+
+pthread_mutex_t *hot_lock(struct hot *hot, size_t loop)
+{
+	return &hot->loops[loop].mutex;
+}
+
+static void lock_all(struct hot *hot)
+{
+	for (size_t i = 0; i < hot->loop_count; i++)
+		pthread_mutex_lock(&hot->loops[i].mutex);
+}
+
+static void unlock_all(struct hot *hot, const struct view *view)
+{
+	view->counters->hot_pages = hot->entry_count;
+	view->counters->hot_bytes = hot->weight_bytes;
+	for (size_t i = 0; i < hot->loop_count; i++)
+		pthread_mutex_unlock(&hot->loops[i].mutex);
+}
+
+static bool name_equal(const struct hot_name *a, const struct hot_name *b)
+{
+	return a->hash == b->hash && a->accepted == b->accepted && strcmp(a->key, b->key) == 0 &&
+	       text_equal(text_of(a->variant), text_of(b->variant));
+}
+
+static struct hot_entry **link_to(const struct hot *hot, const struct hot_name *name)
+{
+	struct hot_entry **link = &hot->buckets[name->hash & (hot->bucket_count - 1)];
+
+	while (*link && !name_equal(&(*link)->name, name))
+		link = &(*link)->next;
+	return link;
+}
+
+struct hot_entry *hot_find(const struct hot *hot, const struct hot_name *name)
+{
+	return *link_to(hot, name);
+}
+
+struct hot_name hot_name_copy(const struct hot_name *name)
+{
+	return (struct hot_name){name->hash, string_copy(name->key), string_copy(name->variant),
+	                         name->accepted};
+}
+
+void hot_name_free(struct hot_name *name)
+{
+	free((char *)name->key);
+	free((char *)name->variant);
+}
+
+static void entry_remove(struct hot *hot, struct hot_entry *entry)
+{
+	*link_to(hot, &entry->name) = entry->next;
+	TAILQ_REMOVE(&hot->rotation, entry, link);
+	hot->entry_count--;
+	hot->weight_bytes -= entry->weight_bytes;
+
+	for (size_t i = 0; i < hot->loop_count; i++)
+		if (entry->copies[i].response)
+			MHD_destroy_response(entry->copies[i].response);
+	page_release(&entry->page);
+	hot_name_free(&entry->name);
+	free(entry);
+}
+
+static size_t weight_of(const struct hot *hot, const struct page *page)
+{
+	const struct record *record = &page->record;
+	size_t header_bytes = record->headers.parts.packed.size + record->tags.packed.size;
+	size_t weight = ENTRY_OVERHEAD_BYTES + 4 * strlen(record->key) + header_bytes +
+	                hot->loop_count * (RESPONSE_OVERHEAD_BYTES + header_bytes);
+
+	for (size_t i = 0; i < ENCODING_COUNT; i++) {
+		if (page->bodies[i].data)
+			weight += (size_t)record->extents[i].size_bytes;
+		else if (page->bodies[i].fd >= 0)
+			weight += DESCRIPTOR_BYTES;
+	}
+	return weight;
+}
+
+static unsigned worth_of(const struct view *view, const struct hot_entry *entry)
+{
+	return entry->epoch == view->epoch ? popularity_of(view->popularity, entry->name.hash) : 0;
+}
+
+/* The least popular of the next few entries in the rotation. */
+static struct hot_entry *victim_choose(struct hot *hot, const struct view *view)
+{
+	struct hot_entry *victim = TAILQ_FIRST(&hot->rotation);
+
+	for (size_t i = 0; i < VICTIMS_SAMPLED; i++) {
+		struct hot_entry *entry = TAILQ_FIRST(&hot->rotation);
+
+		if (worth_of(view, entry) < worth_of(view, victim))
+			victim = entry;
+		TAILQ_REMOVE(&hot->rotation, entry, link);
+		TAILQ_INSERT_TAIL(&hot->rotation, entry, link);
+	}
+	return victim;
+}
+
+static bool make_room(struct hot *hot, const struct view *view, size_t weight, unsigned worth)
+{
+	if (weight > view->settings->memory_bytes / 4)
+		return false;
+
+	while (hot->weight_bytes + weight > view->settings->memory_bytes) {
+		struct hot_entry *victim = victim_choose(hot, view);
+
+		hot->bar = worth_of(view, victim);
+		if (worth <= hot->bar)
+			return false;
+		entry_remove(hot, victim);
+	}
+	return true;
+}
+
+static bool entry_add(struct hot *hot, const struct view *view, const struct hot_name *name,
+                      struct page *page, uint64_t changes, unsigned worth)
+{
+	size_t weight = weight_of(hot, page);
+
+	if (!make_room(hot, view, weight, worth))
+		return false;
+
+	struct hot_entry *entry =
+		memory_zeroed(1, sizeof(*entry) + hot->loop_count * sizeof(struct hot_copy));
+
+	entry->name = hot_name_copy(name);
+	entry->page = page_hold(page);
+	entry->epoch = view->epoch;
+	entry->loaded_ns = time_steady();
+	entry->changes = changes;
+	entry->weight_bytes = weight;
+
+	*link_to(hot, name) = entry;
+	TAILQ_INSERT_TAIL(&hot->rotation, entry, link);
+	hot->entry_count++;
+	hot->weight_bytes += weight;
+	return true;
+}
+
+bool hot_offer(struct hot *hot, const struct view *view, const struct hot_name *name,
+               struct page *page, uint64_t changes)
+{
+	unsigned popularity = popularity_of(view->popularity, name->hash);
+
+	/* Visits are estimates, so one more than the victim's may be chance. */
+	unsigned worth = popularity == POPULARITY_MAX ? popularity : MAX(popularity, 1) - 1;
+
+	if (hot->weight_bytes + weight_of(hot, page) > view->settings->memory_bytes &&
+	    worth <= hot->bar && (worth == 0 || ++hot->offers_below_bar % OFFERS_PER_REVIEW != 0))
+		return false;
+
+	lock_all(hot);
+
+	struct hot_entry *old = hot_find(hot, name);
+
+	if (old)
+		entry_remove(hot, old);
+
+	bool kept = entry_add(hot, view, name, page, changes, worth);
+
+	unlock_all(hot, view);
+	return kept;
+}
+
+void hot_replace(struct hot *hot, const struct view *view, const struct hot_name *name,
+                 const struct page *old, struct page *page)
+{
+	lock_all(hot);
+
+	struct hot_entry *entry = hot_find(hot, name);
+
+	if (entry && entry->page == old) {
+		uint64_t changes = entry->changes;
+
+		entry_remove(hot, entry);
+		if (page)
+			entry_add(hot, view, name, page, changes, POPULARITY_MAX);
+	}
+	unlock_all(hot, view);
+}
+
+static void remove_all(struct hot *hot)
+{
+	for (size_t i = 0; i < hot->bucket_count; i++)
+		while (hot->buckets[i])
+			entry_remove(hot, hot->buckets[i]);
+}
+
+void hot_clear(struct hot *hot, const struct view *view)
+{
+	lock_all(hot);
+	remove_all(hot);
+	unlock_all(hot, view);
+}
+
+void hot_free(struct hot **hot)
+{
+	if (!*hot)
+		return;
+	remove_all(*hot);
+	free((*hot)->buckets);
+	free(TAKE(*hot));
+}

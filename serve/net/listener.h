@@ -1,0 +1,36 @@
+/* The listening sockets: made from the settings, or taken from systemd. */
+#pragma once
+
+#include "core/settings/settings.h"
+
+struct listener {
+	int fd; /* -1 if it is not configured */
+	bool inherited;
+	char *unix_path; /* a socket file to delete at the end, or NULL */
+	char *url;       /* "http://127.0.0.1:8080" or "unix:PATH", with the port that it got */
+};
+
+struct listeners {
+	struct listener site;
+	struct listener admin;
+	struct listener redirect;
+};
+
+#define LISTENERS_INIT                  \
+	{                               \
+		{.fd = -1}, {.fd = -1}, \
+		{                       \
+			.fd = -1        \
+		}                       \
+	}
+
+/* A socket from systemd takes the place of the setting for its role. */
+bool listeners_open(const struct settings *settings, struct listeners *listeners,
+                    struct error *error);
+void listeners_close(struct listeners *listeners);
+
+/* Refuses new connections, unless the socket is systemd's, which keeps them for the next server. */
+void listener_refuse(const struct listener *listener);
+
+/* Tells systemd "READY=1" or the like. Does nothing if no service manager listens. */
+void service_notify(const char *state);

@@ -1,0 +1,197 @@
+/* Composes a page's headers from its record, its route and the settings. */
+#include "serve/request/headers.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdio.h>
+
+#include "core/base/cleanup.h"
+#include "core/http/conditions.h"
+#include "core/page/compress.h"
+#include "core/relay/edge_headers.h"
+
+#define ETAG_BYTES 12
+
+struct fields *headers_begin(struct loop *loop)
+{
+	buffer_resize(&loop->headers.parts.packed, 0);
+	return &loop->headers;
+}
+
+static void add(struct fields *headers, const char *name, const char *value)
+{
+	fields_add(headers, text_of(name), text_of(value));
+}
+
+/* The source's own validator, if it has one and the settings keep it. */
+static const char *kept_validator(const struct settings *settings, const struct page *page,
+                                  const char *name)
+{
+	return settings->validators == VALIDATORS_ORIGIN ? fields_get(&page->record.headers, name)
+	                                                 : NULL;
+}
+
+void headers_etag(const struct settings *settings, const struct page *page, enum encoding encoding,
+                  struct buffer *etag)
+{
+	const char *kept = kept_validator(settings, page, "ETag");
+	char digits[2 * ETAG_BYTES + 1];
+
+	if (kept) {
+		buffer_add_string(etag, kept);
+	} else {
+		sodium_bin2hex(digits, sizeof(digits),
+		               page->record.extents[ENCODING_IDENTITY].digest.bytes, ETAG_BYTES);
+		buffer_add_byte(etag, '"');
+		buffer_add_string(etag, digits);
+		buffer_add_byte(etag, '"');
+	}
+
+	/* RFC 9110 8.8.3.3: each coding is a representation of its own. */
+	if (encoding != ENCODING_IDENTITY && text_ends(buffer_view(etag), "\"")) {
+		etag->data[etag->size - 1] = '-';
+		buffer_add_string(etag, encoding_name(encoding));
+		buffer_add_byte(etag, '"');
+	}
+}
+
+int64_t headers_modified(const struct settings *settings, const struct page *page)
+{
+	const char *kept = kept_validator(settings, page, "Last-Modified");
+	int64_t modified_ns;
+
+	return kept && http_date_parse(kept, &modified_ns) ? modified_ns : page->record.modified_ns;
+}
+
+/* Those that vpcache works out for itself. */
+static bool is_replaced(const char *name, unsigned status)
+{
+	return strcasecmp(name, "Date") == 0 ||
+	       (status == MHD_HTTP_OK &&
+	        (strcasecmp(name, "ETag") == 0 || strcasecmp(name, "Last-Modified") == 0 ||
+	         strcasecmp(name, "Accept-Ranges") == 0));
+}
+
+static void add_validators(const struct settings *settings, const struct presentation *presentation,
+                           struct buffer *etag, struct fields *headers)
+{
+	const struct page *page = presentation->page;
+	const char *kept = kept_validator(settings, page, "Last-Modified");
+
+	buffer_resize(etag, 0);
+	headers_etag(settings, page, presentation->encoding, etag);
+	add(headers, "ETag", etag->data);
+
+	/* RFC 9110 8.8.2.1: never later than Date. */
+	struct spelling modified =
+		time_spell_http(MIN(page->record.modified_ns, presentation->wall_ns));
+
+	add(headers, "Last-Modified", kept ? kept : modified.text);
+	add(headers, "Accept-Ranges", "bytes");
+}
+
+static bool has_encodings(const struct page *page)
+{
+	return page->kind == PAGE_RENDERED
+	               ? page->record.extents[ENCODING_GZIP].size_bytes > 0 ||
+	                         page->record.extents[ENCODING_BROTLI].size_bytes > 0
+	               : page_compressible(page);
+}
+
+static void add_vary(struct fields *headers)
+{
+	AUTO(buffer_free) struct buffer vary = {0};
+
+	if (!fields_join(headers, "Vary", &vary)) {
+		add(headers, "Vary", "Accept-Encoding");
+	} else if (!strcasestr(buffer_string(&vary), "Accept-Encoding")) {
+		buffer_add_string(&vary, ", Accept-Encoding");
+		fields_set(headers, "Vary", vary.data);
+	}
+}
+
+static void add_age(const struct presentation *presentation, struct fields *headers)
+{
+	const struct record *record = &presentation->page->record;
+	int64_t age_ns = time_add(MAX(presentation->wall_ns - record->rendered_ns, 0),
+	                          record->freshness.age_ns);
+	char seconds[24];
+
+	snprintf(seconds, sizeof(seconds), "%" PRId64, MIN(age_ns / SECOND, INT64_C(1) << 31));
+	add(headers, "Age", seconds);
+}
+
+static void add_date(struct loop *loop, const struct presentation *presentation,
+                     struct fields *headers)
+{
+	const char *kept = kept_validator(loop->view.settings, presentation->page, "Date");
+
+	if (loop->date_second != presentation->wall_ns / SECOND) {
+		loop->date_second = presentation->wall_ns / SECOND;
+		loop->date = time_spell_http(presentation->wall_ns);
+	}
+
+	/* Else libmicrohttpd would format one for every hit. */
+	add(headers, "Date", kept ? kept : loop->date.text);
+}
+
+static const struct route *route_of(const struct request *request)
+{
+	return settings_route(request->loop->view.settings, request->name.key);
+}
+
+void headers_add_route(const struct request *request, struct fields *headers)
+{
+	const struct route *route = route_of(request);
+
+	if (!route)
+		return;
+	FIELDS_EACH(field, &route->headers)
+		fields_remove(headers, field.name);
+	fields_add_all(headers, &route->headers);
+}
+
+static int64_t fresh_for(const struct request *request, const struct presentation *presentation)
+{
+	if (!presentation->storable || request->judgement.verdict != VERDICT_FRESH ||
+	    relays_cut_off(request->loop->services->relays))
+		return 0;
+
+	int64_t left_ns = time_add(request->judgement.expires_ns, -presentation->wall_ns);
+
+	return MAX(left_ns, 0);
+}
+
+void headers_present(const struct request *request, const struct presentation *presentation,
+                     struct fields *headers)
+{
+	struct loop *loop = request->loop;
+	const struct settings *settings = loop->view.settings;
+	const struct page *page = presentation->page;
+	const struct route *route = route_of(request);
+
+	FIELDS_EACH(field, &page->record.headers)
+		if (!is_replaced(field.name, page->record.status))
+			add(headers, field.name, field.value);
+	headers_add_route(request, headers);
+
+	if (!presentation->storable)
+		fields_set(headers, "Cache-Control", "no-store");
+	else if (!fields_get(headers, "Cache-Control"))
+		add(headers, "Cache-Control", "public, max-age=0");
+
+	if (page->record.status == MHD_HTTP_OK)
+		add_validators(settings, presentation, &loop->line, headers);
+	if (presentation->encoding != ENCODING_IDENTITY)
+		add(headers, "Content-Encoding", encoding_name(presentation->encoding));
+	if (settings->compress && has_encodings(page))
+		add_vary(headers);
+
+	/* A lifetime that a route gives browsers starts when they get the page, not at its render.
+	 */
+	if (page->kind == PAGE_RENDERED && !(route && fields_get(&route->headers, "Cache-Control")))
+		add_age(presentation, headers);
+	add_date(loop, presentation, headers);
+	add(headers, "Cache-Status", presentation->cache_status);
+	edge_headers_add(settings, page, fresh_for(request, presentation), headers);
+}

@@ -1,0 +1,28 @@
+/* The headers that a page is sent with: the same for a miss, a hit, and a hit after a restart. */
+#pragma once
+
+#include "serve/request/request.h"
+
+struct presentation {
+	const struct page *page;
+	enum encoding encoding;
+	const char *cache_status;
+	int64_t wall_ns;
+	bool storable; /* false tells browsers to keep nothing */
+};
+
+/* The loop's own scratch headers, emptied. They last until its next response. */
+struct fields *headers_begin(struct loop *loop);
+
+void headers_present(const struct request *request, const struct presentation *presentation,
+                     struct fields *headers);
+
+/* Adds the route's headers, each in place of any of the same name. */
+void headers_add_route(const struct request *request, struct fields *headers);
+
+/* Adds the page's ETag in that encoding. */
+void headers_etag(const struct settings *settings, const struct page *page, enum encoding encoding,
+                  struct buffer *etag);
+
+/* The time that If-Modified-Since is compared with. */
+int64_t headers_modified(const struct settings *settings, const struct page *page);

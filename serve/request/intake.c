@@ -1,0 +1,223 @@
+/* The first steps: check the request, make its key, and decide whether it is for the cache. */
+#include <strings.h>
+
+#include "core/http/forward.h"
+#include "core/key.h"
+#include "serve/request/reply.h"
+
+struct scan {
+	const struct settings *settings;
+	struct intake *intake;
+	unsigned hosts;
+	unsigned framings; /* Content-Length and Transfer-Encoding lines */
+	struct refusal refusal;
+};
+
+#define IS(name, literal) \
+	((name).size == sizeof(literal) - 1 && strncasecmp((name).data, literal, (name).size) == 0)
+
+static void scan_length(struct scan *scan, struct text value)
+{
+	uint64_t size = 0;
+
+	scan->framings++;
+	if (!text_to_number(value, &size) || size > INT64_MAX)
+		scan->refusal = (struct refusal){400, "Content-Length is not a number."};
+	scan->intake->body_bytes = (int64_t)size;
+}
+
+static void scan_coding(struct scan *scan, struct text value)
+{
+	scan->framings++;
+	if (!text_is_nocase(value, "chunked"))
+		scan->refusal = (struct refusal){400, "The only transfer coding is chunked."};
+	scan->intake->body_bytes = SIZE_UNKNOWN;
+}
+
+static void scan_condition(struct intake *intake, struct text name, struct text value)
+{
+	intake->conditional = true;
+	if (IS(name, "If-None-Match") && !intake->if_none_match)
+		intake->if_none_match = value.data;
+	else if (!IS(name, "If-Modified-Since"))
+		intake->intricate = true;
+	intake->ranged |= IS(name, "Range");
+}
+
+/* What only matters where an application answers. */
+static void scan_for_origin(struct scan *scan, struct text name, struct text value)
+{
+	struct intake *intake = scan->intake;
+
+	if (IS(name, "Cookie"))
+		intake->personal |= forward_cookies_bypass(scan->settings, value);
+	else if (IS(name, "Upgrade"))
+		intake->upgrades = !text_starts_nocase(value, "h2c"); /* which is only an offer */
+	else
+		intake->personal |= forward_is_credential(name);
+}
+
+static enum MHD_Result scan_header(void *context, enum MHD_ValueKind kind, const char *name_data,
+                                   size_t name_size, const char *value_data, size_t value_size)
+{
+	struct scan *scan = context;
+	struct text name = {name_data, name_size};
+	struct text value = {value_data ? value_data : "", value_size};
+
+	(void)kind;
+	if (!field_is_token(name) || text_has_control(value))
+		scan->refusal = (struct refusal){400, "A header is malformed."};
+	else if (IS(name, "Host"))
+		scan->hosts++;
+	else if (IS(name, "Accept-Encoding"))
+		scan->intake->accepted = encoding_choose(value);
+	else if (IS(name, "Content-Length"))
+		scan_length(scan, text_trim(value));
+	else if (IS(name, "Transfer-Encoding"))
+		scan_coding(scan, text_trim(value));
+	else if (IS(name, "Range") ||
+	         ((name.data[0] | 0x20) == 'i' && text_starts_nocase(name, "If-")))
+		scan_condition(scan->intake, name, value);
+	else if (scan->settings->source == SOURCE_ORIGIN)
+		scan_for_origin(scan, name, value);
+	return MHD_YES;
+}
+
+/* RFC 9112 3.2 and 6.3. What two parsers might frame differently is refused, and ends the
+ * connection. */
+static struct refusal headers_scan(struct request *request, const struct settings *settings)
+{
+	struct scan scan = {.settings = settings, .intake = &request->intake};
+
+	MHD_get_connection_values_n(request->latch.connection, MHD_HEADER_KIND, scan_header, &scan);
+	if (scan.hosts > 1)
+		return (struct refusal){400, "There is more than one Host."};
+	if (scan.framings > 1)
+		return (struct refusal){400, "The body's length is given more than once."};
+	return scan.refusal;
+}
+
+static struct refusal key_make(struct request *request, const struct view *view)
+{
+	struct intake *intake = &request->intake;
+	char key[KEY_MAX_BYTES + 1];
+
+	switch (key_normalise(buffer_view(&request->target), view->settings, key)) {
+	case KEY_MALFORMED:
+		return (struct refusal){400, "The URL is malformed."};
+	case KEY_TOO_LONG:
+		return (struct refusal){414, "The URL is too long."};
+	case KEY_SOUND:
+		break;
+	}
+
+	buffer_add_string(&request->key, key);
+	request->name = (struct hot_name){
+		.hash = popularity_hash(view->popularity, buffer_view(&request->key)),
+		.key = request->key.data,
+
+		/* Whoever asks for a range means a range of the file. */
+		.accepted = view->settings->compress && !intake->ranged ? intake->accepted
+	                                                                : ENCODING_IDENTITY,
+	};
+	return (struct refusal){0};
+}
+
+static struct refusal method_check(const struct request *request, const struct settings *settings)
+{
+	struct text method = text_of(request->method);
+
+	if (request->intake.upgrades)
+		return (struct refusal){501, "vpcache does not carry protocol upgrades, such as "
+		                             "WebSocket. Route this URL around it."};
+	if (request->reads)
+		return (struct refusal){0};
+
+	/* An application would answer these with 200, and the sender would think the page purged.
+	 */
+	if (text_is_nocase(method, "PURGE") || text_is_nocase(method, "BAN"))
+		return (struct refusal){405, "Purges go to the admin listener."};
+	if (settings->source != SOURCE_ORIGIN || !field_is_token(method) ||
+	    text_is_nocase(method, "CONNECT") || text_is_nocase(method, "TRACE"))
+		return (struct refusal){405, "This method is not served."};
+	return (struct refusal){0};
+}
+
+static bool is_for_cache(const struct request *request, const struct settings *settings)
+{
+	const struct route *route = settings_route(settings, request->name.key);
+
+	return settings->source == SOURCE_NONE ||
+	       (request->reads && !request->intake.personal && !(route && route->bypass));
+}
+
+enum step step_intake(struct request *request)
+{
+	struct view *view = &request->loop->view;
+
+	request->began_ns = request->step_began_ns = time_steady();
+	view_refresh(view, request->began_ns);
+	request->is_get = strcmp(request->method, "GET") == 0;
+	request->reads = request->is_get || strcmp(request->method, "HEAD") == 0;
+
+	request->refusal = headers_scan(request, view->settings);
+	if (!request->refusal.status)
+		request->refusal = key_make(request, view);
+	if (request->refusal.status)
+		return STEP_REFUSE;
+
+	bool has_body = request->intake.body_bytes != 0;
+
+	request->refusal = method_check(request, view->settings);
+	if (request->refusal.status) {
+		request->after_body = STEP_REFUSE;
+		return has_body ? STEP_REFUSE : STEP_BODY;
+	}
+
+	request->after_body = is_for_cache(request, view->settings) ? STEP_HOT : STEP_PASS;
+	if (request->after_body == STEP_HOT)
+		popularity_note(view->popularity, request->name.hash);
+	else if (has_body && view->settings->source == SOURCE_ORIGIN)
+		request->after_body = step_pass(request);
+	return STEP_BODY;
+}
+
+enum step step_body(struct request *request)
+{
+	struct text part = {request->upload_data, *request->upload_size};
+
+	if (part.size == 0) {
+		if (request->upload)
+			stream_finish(request->upload);
+		return request->after_body;
+	}
+
+	if (request->upload && request_overdue(request)) {
+		renderer_give_up(request->loop->services->renderer, &request->waiter);
+		request->deadline_ns = FOREVER;
+	}
+
+	/* No response can be queued in mid-body, so what the origin won't read is read and dropped.
+	 */
+	while (request->upload && part.size > 0) {
+		struct stream_waker waker = request_waker(request);
+		ssize_t count = stream_poll_write(request->upload, part, &waker);
+
+		if (count == STREAM_WAIT)
+			break;
+		if (count == STREAM_BROKEN)
+			stream_release(&request->upload);
+		else
+			part = text_from(part, (size_t)count);
+	}
+	*request->upload_size = request->upload ? part.size : 0;
+	return STEP_WAIT;
+}
+
+enum step step_refuse(struct request *request)
+{
+	struct field allow = {"Allow", "GET, HEAD"};
+
+	return reply_message(request, request->refusal.status, request->refusal.message,
+	                     request->refusal.status == 405 ? &allow : NULL, OUTCOME_REFUSED);
+}

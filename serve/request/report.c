@@ -1,0 +1,130 @@
+/* Counts a request's outcome, and writes its access-log and --debug lines. */
+#include "serve/request/report.h"
+
+#include <inttypes.h>
+#include <netdb.h>
+
+#include "core/base/cleanup.h"
+#include "core/base/json.h"
+
+static const char *const tier_names[] = {
+	[TIER_NONE] = "none",     [TIER_HOT] = "hot",           [TIER_DISK] = "disk",
+	[TIER_SOURCE] = "source", [TIER_FALLBACK] = "fallback",
+};
+
+static void outcome_count(const struct request *request, enum outcome outcome)
+{
+	const struct view *view = &request->loop->view;
+	const struct route *route = settings_route(view->settings, buffer_string(&request->key));
+	size_t row = route ? (size_t)(route - view->settings->routes) + 1 : 0;
+	_Atomic uint64_t *count =
+		&view->counters->loops[request->loop->index].by_route[row][outcome];
+
+	/* Only this loop writes it. */
+	atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + 1,
+	                      memory_order_relaxed);
+}
+
+/* As Apache and nginx escape it, so that a visitor can neither end the field nor start a line. */
+static void add_escaped(struct buffer *line, const char *text)
+{
+	for (text = text ? text : "-"; *text; text++) {
+		unsigned char byte = (unsigned char)*text;
+
+		if (byte < ' ' || byte >= 0x7f || byte == '"' || byte == '\\')
+			buffer_format(line, "\\x%02X", byte);
+		else
+			buffer_add_byte(line, *text);
+	}
+}
+
+static void add_quoted_header(struct buffer *line, const struct request *request, const char *name)
+{
+	buffer_add(line, TEXT(" \""));
+	add_escaped(line,
+	            MHD_lookup_connection_value(request->latch.connection, MHD_HEADER_KIND, name));
+	buffer_add_byte(line, '"');
+}
+
+static void add_peer_and_time(struct buffer *line, const struct request *request)
+{
+	const struct sockaddr *peer = request_peer(request);
+	char address[NI_MAXHOST] = "-";
+	char date[32];
+	time_t now = time_wall() / SECOND;
+	struct tm calendar;
+
+	if (peer && (peer->sa_family == AF_INET || peer->sa_family == AF_INET6))
+		getnameinfo(peer, sizeof(struct sockaddr_in6), address, sizeof(address), NULL, 0,
+		            NI_NUMERICHOST);
+	strftime(date, sizeof(date), "%d/%b/%Y:%H:%M:%S +0000", gmtime_r(&now, &calendar));
+	buffer_format(line, "%s - - [%s] \"", address, date);
+}
+
+static void access_line_add(struct request *request, unsigned status, int64_t size_bytes,
+                            enum outcome outcome)
+{
+	struct loop *loop = request->loop;
+	struct buffer *line = &loop->line;
+	bool bodiless = status == MHD_HTTP_NOT_MODIFIED || (request->reads && !request->is_get);
+
+	buffer_resize(line, 0);
+	add_peer_and_time(line, request);
+	add_escaped(line, request->method);
+	buffer_add_byte(line, ' ');
+	add_escaped(line, buffer_string(&request->target));
+	buffer_add_byte(line, ' ');
+	add_escaped(line, request->version);
+	if (size_bytes < 0 && !bodiless)
+		buffer_format(line, "\" %u -", status);
+	else
+		buffer_format(line, "\" %u %" PRId64, status, bodiless ? 0 : size_bytes);
+	add_quoted_header(line, request, "Referer");
+	add_quoted_header(line, request, "User-Agent");
+	buffer_format(line, " %s\n", outcome_terms[outcome].name);
+	access_log_add(loop->services->access_log, loop->index, buffer_view(line));
+}
+
+static void debug_line_write(struct request *request, unsigned status, enum outcome outcome)
+{
+	AUTO(buffer_free) struct buffer line = {0};
+	const struct result *result = &request->waiter.result;
+	json_t *steps = json_object();
+	int64_t now_ns = time_steady();
+
+	request->step_ns[request->step] += now_ns - request->step_began_ns;
+	for (enum step step = 0; step < STEP_COUNT; step++)
+		if (request->step_ns[step] > 0)
+			json_object_set_new(steps, step_name(step),
+			                    json_integer(request->step_ns[step] / 1000));
+
+	/* clang-format off */
+	json_auto_t *object = json_pack("{so so so si ss ss ss* so* so sI}",
+		"time", json_from_time(time_wall()),
+		"method", json_from_string(request->method),
+		"key", json_from_string(request->name.key),
+		"status", (int)status,
+		"tier", tier_names[request->tier],
+		"outcome", outcome_terms[outcome].name,
+		"reason", request->refusal.message ? request->refusal.message : result->refusal,
+		"error", result->error ? json_from_string(result->error->message) : NULL,
+		"steps", steps,
+		"total", (json_int_t)(now_ns - request->began_ns) / 1000);
+	/* clang-format on */
+
+	buffer_add_json(&line, object);
+	buffer_add_byte(&line, '\n');
+	file_write_all(STDERR_FILENO, buffer_view(&line));
+}
+
+void request_report(struct request *request, unsigned status, int64_t size_bytes,
+                    enum outcome outcome)
+{
+	const struct settings *settings = request->loop->view.settings;
+
+	outcome_count(request, outcome);
+	if (settings->access_log)
+		access_line_add(request, status, size_bytes, outcome);
+	if (settings->debug)
+		debug_line_write(request, status, outcome);
+}

@@ -1,0 +1,9 @@
+/* What is left of a request once it is answered: a count, and perhaps a line in each of two logs.
+ */
+#pragma once
+
+#include "serve/request/request.h"
+
+/* `size_bytes` is the body's, or SIZE_UNKNOWN. */
+void request_report(struct request *request, unsigned status, int64_t size_bytes,
+                    enum outcome outcome);

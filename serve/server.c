@@ -1,0 +1,250 @@
+/* Starts, reloads and stops the server. */
+#include "serve/server.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "core/base/cleanup.h"
+#include "core/base/log.h"
+#include "core/upkeep/upkeep.h"
+#include "render/warm/schedule.h"
+#include "serve/admin/admin.h"
+#include "serve/keeper.h"
+#include "serve/net/certificate.h"
+#include "serve/net/redirector.h"
+
+#define DRAIN_NS (10 * SECOND)
+#define DRAIN_STEP_NS (2 * MILLISECOND)
+
+/* For the tree, the hot set's files, the readers and the other listeners. */
+#define DESCRIPTORS_RESERVED 256
+
+struct server {
+	const struct listeners *listeners;
+	struct services services;
+	struct source *source;
+	struct keeper *keeper;
+	struct upkeep *upkeep;
+	struct schedule *schedule;
+	struct admin *admin;
+	struct redirector *redirector;
+	struct loop *loops[THREADS_MAX];
+	size_t loop_count;
+};
+
+/* Raises the limit on descriptors, and keeps some back, so that visitors can't use them all up. */
+static size_t connections_allowed(const struct settings *settings)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, 4 * settings->max_connections +
+	                                                                 DESCRIPTORS_RESERVED));
+	setrlimit(RLIMIT_NOFILE, &limit);
+
+	rlim_t reserved = MIN(limit.rlim_cur / 2, DESCRIPTORS_RESERVED + 4 * settings->pass_jobs);
+
+	return (size_t)MIN(settings->max_connections, limit.rlim_cur - reserved);
+}
+
+static bool loops_start(struct server *server, const struct settings *settings, struct error *error)
+{
+	struct loop_plan plan = {
+		.listen_fd = server->listeners->site.fd,
+		.connections = MAX(connections_allowed(settings) / settings->threads, 1),
+		.tls = settings->tls_cert != NULL,
+	};
+
+	for (size_t i = 0; i < settings->threads; i++, server->loop_count++)
+		if (!loop_start(&server->services, i, &plan, &server->loops[i], error))
+			return false;
+	return true;
+}
+
+static bool source_start(struct server *server, struct error *error)
+{
+	struct services *services = &server->services;
+
+	if (!source_open(services->cache, &server->source, error))
+		return false;
+	services->renderer = renderer_new(services->cache, server->source);
+	services->visits = visits_start(services->cache);
+	return !server->source->type->watch || server->source->type->watch(server->source, error);
+}
+
+static bool listeners_start(struct server *server, const struct settings *settings,
+                            struct error *error)
+{
+	const struct listeners *listeners = server->listeners;
+	struct services *services = &server->services;
+
+	if (listeners->admin.fd >= 0 && !admin_start(services->cache, services->renderer,
+	                                             listeners->admin.fd, &server->admin, error))
+		return false;
+	if (listeners->redirect.fd >= 0 &&
+	    !redirector_start(services->cache, listeners->redirect.fd, listeners->site.url,
+	                      &server->redirector, error))
+		return false;
+	return loops_start(server, settings, error);
+}
+
+static void warn_of_dev(const struct view *view)
+{
+	uint64_t in_force = tree_summary(view->tree).in_force;
+
+	if (in_force > 0)
+		log_line("warning: purges are in force (%" PRIu64
+		         "), and --dev hides their effect: it "
+		         "renders every page anew",
+		         in_force);
+}
+
+static bool services_start(struct server *server, const struct settings *settings,
+                           struct error *error)
+{
+	struct services *services = &server->services;
+	AUTO(view_close) struct view view = view_open(services->cache);
+
+	services->hot = hot_new(settings->threads, settings->memory_bytes);
+	services->press = press_start(services->hot);
+	services->readers = readers_new();
+	services->alarms = alarms_start();
+	services->access_log = access_log_start(view.counters);
+
+	if (!access_log_open(services->access_log, settings->access_log, error) ||
+	    !keeper_open(services, &server->keeper, error) ||
+	    !relays_start(services->cache, &services->relays, error) ||
+	    (settings->source != SOURCE_NONE && !source_start(server, error)) ||
+	    !keeper_start(server->keeper, error))
+		return false;
+	if (settings->dev)
+		warn_of_dev(&view);
+
+	if (server->source) {
+		server->upkeep = upkeep_start(services->cache);
+		server->schedule = schedule_start(services->cache, server->source);
+	}
+	return true;
+}
+
+bool server_start(struct settings *settings, const struct listeners *listeners,
+                  struct server **started, struct error *error)
+{
+	AUTO(server_stop) struct server *server = NEW(struct server);
+	enum tree_access access = settings->source != SOURCE_NONE ? TREE_SERVE
+	                          : relay_configured(settings)    ? TREE_WRITE
+	                                                          : TREE_READ;
+
+	server->listeners = listeners;
+	if (!cache_open(settings, access, &server->services.cache, error) ||
+	    !services_start(server, settings, error) || !listeners_start(server, settings, error))
+		return false;
+	*started = TAKE(server);
+	return true;
+}
+
+static bool differ(const char *before, const char *after)
+{
+	return !text_equal(text_of(before), text_of(after));
+}
+
+/* The name of a setting that has changed and can't while the server runs, or NULL. */
+static const char *fixed_setting_changed(const struct settings *before,
+                                         const struct settings *after)
+{
+	const struct {
+		const char *name;
+		bool changed;
+	} fixed[] = {
+		{"tree", differ(before->tree, after->tree)},
+		{"listen", differ(before->listen, after->listen)},
+		{"admin-listen", differ(before->admin_listen, after->admin_listen)},
+		{"redirect-listen", differ(before->redirect_listen, after->redirect_listen)},
+		{"the kind of source", before->source != after->source},
+		{"site", differ(before->site, after->site)},
+		{"whether there is TLS", !before->tls_cert != !after->tls_cert},
+		{"threads", before->threads != after->threads},
+		{"max-connections", before->max_connections != after->max_connections},
+		{"max-header-size", before->max_header_bytes != after->max_header_bytes},
+		{"idle-timeout", before->idle_timeout_ns != after->idle_timeout_ns},
+		{"whether there is an edge or a fleet",
+	         after->source == SOURCE_NONE &&
+	                 relay_configured(before) != relay_configured(after)},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(fixed); i++)
+		if (fixed[i].changed)
+			return fixed[i].name;
+	return NULL;
+}
+
+bool server_reload(struct server *server, struct settings *settings, struct error *error)
+{
+	struct services *services = &server->services;
+	AUTO(view_close) struct view view = view_open(services->cache);
+	const char *fixed = fixed_setting_changed(view.settings, settings);
+
+	if (fixed)
+		return error_usage(error, "changing %s takes a restart", fixed);
+
+	if (!access_log_open(services->access_log, settings->access_log, error) ||
+	    !relay_check(settings, error) ||
+	    (settings->tls_cert && !certificate_load(settings, error)) ||
+	    !admin_reload(server->admin, settings, error))
+		return false;
+
+	cache_set_settings(services->cache, settings);
+	relays_reload(services->relays);
+	keeper_wake(server->keeper);
+	return true;
+}
+
+static void loops_drain(struct server *server)
+{
+	int64_t deadline_ns = time_steady() + DRAIN_NS;
+
+	server->services.draining = true;
+	for (size_t i = 0; i < server->loop_count; i++)
+		loop_quiesce(server->loops[i]);
+	listener_refuse(&server->listeners->site);
+
+	for (size_t i = 0; i < server->loop_count; i++)
+		while (server->loops[i]->active > 0 && time_steady() < deadline_ns)
+			time_sleep(DRAIN_STEP_NS);
+}
+
+void server_stop(struct server **pointer)
+{
+	AUTO(pointer_free) struct server *server = TAKE(*pointer);
+
+	if (!server)
+		return;
+
+	struct services *services = &server->services;
+
+	redirector_stop(&server->redirector);
+	schedule_stop(&server->schedule);
+	loops_drain(server);
+	admin_stop(&server->admin);
+
+	/* After these two, nothing keeps a connection suspended. */
+	if (services->renderer)
+		renderer_stop(services->renderer);
+	if (services->readers)
+		readers_stop(services->readers);
+	for (size_t i = 0; i < server->loop_count; i++)
+		loop_stop(&server->loops[i]);
+
+	upkeep_stop(&server->upkeep);
+	keeper_close(&server->keeper);
+	visits_stop(&services->visits);
+	renderer_free(&services->renderer);
+	source_close(&server->source);
+	relays_stop(&services->relays);
+	access_log_stop(&services->access_log);
+	alarms_stop(&services->alarms);
+	readers_free(&services->readers);
+	press_stop(&services->press);
+	hot_free(&services->hot);
+	cache_close(&services->cache);
+}

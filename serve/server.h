@@ -1,0 +1,18 @@
+/* The whole server: its parts, and the order in which they start and stop. One thread calls these.
+ */
+#pragma once
+
+#include "core/cache.h"
+#include "serve/net/listener.h"
+
+struct server;
+
+/* The listeners outlive it. With tls-cert, certificate_load has been called. */
+bool server_start(struct settings *settings, const struct listeners *listeners,
+                  struct server **server, struct error *error);
+
+/* Puts new settings, the certificate and the log in force. If any is bad, the old settings stay. */
+bool server_reload(struct server *server, struct settings *settings, struct error *error);
+
+/* Accepts no more connections, and lets the requests under way end. Does nothing for NULL. */
+void server_stop(struct server **server);
