@@ -1,8 +1,8 @@
 /* Walks the settings file by the tables, and gives each setting its value. */
 #include "core/base/cleanup.h"
-#include "core/settings/document.h"
 #include "core/settings/draft.h"
 #include "core/settings/nearest.h"
+#include "core/settings/syntax.h"
 #include "core/settings/value.h"
 
 struct reader {
@@ -229,7 +229,7 @@ bool draft_read_file(struct draft *draft, struct error *error)
 	AUTO(yaml_document_delete) yaml_document_t document = {0};
 	struct reader reader = {draft, &document, error};
 
-	if (!document_read(draft->settings->file, &document, error))
+	if (!syntax_read(draft->settings->file, &document, error))
 		return false;
 
 	const yaml_node_t *top = yaml_document_get_root_node(&document);

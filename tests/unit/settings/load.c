@@ -1,7 +1,7 @@
 /* Loading the settings: defaults, the file, the flags, and what is refused. */
 #include "core/base/cleanup.h"
-#include "core/settings/document.h"
 #include "core/settings/settings.h"
+#include "core/settings/syntax.h"
 #include "tests/support/scratch.h"
 
 static void release(void *held)
@@ -200,6 +200,10 @@ START_TEST(each_mistake_is_named_with_its_line)
 		{"tree: \"a\\0b\"", "holds a NUL"},
 		{"ttl: 1h\n---\nttl: 2h", ":3: a second document"},
 		{"ttl: 1h\ntitle: caf\xE9\n", ":2: incomplete UTF-8 octet"},
+		{"edge:\n\tzone: a", "not tabs"},
+		{"ttl:\xC2\xA0"
+	         "1h\ndev: true",
+	         "no-break spaces"},
 		{"just words", ":1: expected"},
 	};
 
@@ -225,15 +229,15 @@ START_TEST(limits_hold_just_past_their_edge)
 	ck_assert_uint_eq(load(repeated("routes:\n", route, ROUTES_MAX), NULL)->route_count, 64);
 	expect_contains(refusal(repeated("routes:\n", route, ROUTES_MAX + 1)), "limit of 64");
 
-	load(repeated("theme:\n- &a x\n", "- *a\n", DOCUMENT_MAX_ALIASES - 1), NULL);
-	expect_contains(refusal(repeated("theme:\n- &a x\n", "- *a\n", DOCUMENT_MAX_ALIASES)),
+	load(repeated("theme:\n- &a x\n", "- *a\n", SYNTAX_MAX_ALIASES - 1), NULL);
+	expect_contains(refusal(repeated("theme:\n- &a x\n", "- *a\n", SYNTAX_MAX_ALIASES)),
 	                "anchors and aliases");
 
-	load(repeated("", "\n", DOCUMENT_MAX_BYTES), NULL);
-	expect_contains(refusal(repeated("", "\n", DOCUMENT_MAX_BYTES + 1)), "over the limit");
+	load(repeated("", "\n", SYNTAX_MAX_BYTES), NULL);
+	expect_contains(refusal(repeated("", "\n", SYNTAX_MAX_BYTES + 1)), "over the limit");
 
-	load(repeated("title: ", "a", DOCUMENT_MAX_VALUE_BYTES), NULL);
-	expect_contains(refusal(repeated("title: ", "a", DOCUMENT_MAX_VALUE_BYTES + 1)), "limit");
+	load(repeated("title: ", "a", SYNTAX_MAX_VALUE_BYTES), NULL);
+	expect_contains(refusal(repeated("title: ", "a", SYNTAX_MAX_VALUE_BYTES + 1)), "limit");
 	expect_contains(refusal(repeated("", "[", 200000)), "16 levels");
 }
 END_TEST

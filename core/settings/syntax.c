@@ -1,5 +1,5 @@
 /* Loads YAML with libyaml, which sets no limits of its own. */
-#include "core/settings/document.h"
+#include "core/settings/syntax.h"
 
 #include <fcntl.h>
 
@@ -22,6 +22,23 @@ static void parser_start(yaml_parser_t *parser, struct text text)
 	yaml_parser_set_input_string(parser, (const unsigned char *)text.data, text.size);
 }
 
+/* libyaml says what it did not expect, but not which slip usually leads there. */
+static const char *advice_for(struct text text, size_t line_number)
+{
+	struct text line = {0};
+
+	for (struct text rest = text; line_number > 0; line_number--)
+		line = text_cut(&rest, '\n');
+
+	if (text_matches(line, "*\t*"))
+		return "indent with spaces, not tabs";
+	if (text_starts(line, "```"))
+		return "remove the ``` lines";
+	if (text_matches(text, "*:\xC2\xA0*") || text_matches(line, "*\xC2\xA0*"))
+		return "the file holds no-break spaces, as copied from a web page; type plain ones";
+	return "write \"name: value\", and quote a value that begins with * or [ or holds \": \"";
+}
+
 static bool parser_failed(const yaml_parser_t *parser, const char *path, struct text text,
                           struct error *error)
 {
@@ -35,11 +52,8 @@ static bool parser_failed(const yaml_parser_t *parser, const char *path, struct 
 	}
 	if (parser->error == YAML_SCANNER_ERROR && parser->context)
 		line = parser->context_mark.line + 1;
-	return error_usage(
-		error,
-		"%s:%zu: this is not YAML: %s; indent with spaces, write \"name: value\", "
-		"and quote a value that begins with * or [ or holds \": \"",
-		path, line, parser->problem);
+	return error_usage(error, "%s:%zu: this is not YAML: %s; %s", path, line, parser->problem,
+	                   advice_for(text, parser->problem_mark.line + 1));
 }
 
 static bool count_event(const yaml_event_t *event, struct tally *tally, struct error *error)
@@ -47,9 +61,9 @@ static bool count_event(const yaml_event_t *event, struct tally *tally, struct e
 	switch (event->type) {
 	case YAML_SCALAR_EVENT:
 		tally->aliases += event->data.scalar.anchor != NULL;
-		if (event->data.scalar.length > DOCUMENT_MAX_VALUE_BYTES)
+		if (event->data.scalar.length > SYNTAX_MAX_VALUE_BYTES)
 			return error_usage(error, "a value is over the limit of %zu bytes",
-			                   DOCUMENT_MAX_VALUE_BYTES);
+			                   SYNTAX_MAX_VALUE_BYTES);
 		if (memchr(event->data.scalar.value, '\0', event->data.scalar.length))
 			return error_usage(error, "a value holds a NUL");
 		break;
@@ -70,12 +84,12 @@ static bool count_event(const yaml_event_t *event, struct tally *tally, struct e
 		tally->documents += event->type == YAML_DOCUMENT_START_EVENT;
 	}
 
-	if (tally->depth > DOCUMENT_MAX_DEPTH)
+	if (tally->depth > SYNTAX_MAX_DEPTH)
 		return error_usage(error, "it nests past the limit of %d levels",
-		                   DOCUMENT_MAX_DEPTH);
-	if (tally->aliases > DOCUMENT_MAX_ALIASES)
+		                   SYNTAX_MAX_DEPTH);
+	if (tally->aliases > SYNTAX_MAX_ALIASES)
 		return error_usage(error, "it is over the limit of %d anchors and aliases",
-		                   DOCUMENT_MAX_ALIASES);
+		                   SYNTAX_MAX_ALIASES);
 
 	/* A last "---" with nothing after it loses nothing. */
 	if (tally->documents > 1 && tally->depth > 0)
@@ -117,12 +131,12 @@ static bool read_text(const char *path, struct buffer *text, struct error *error
 		if (count < 0)
 			return error_set(error, errno, "cannot read %s", path);
 		buffer_resize(text, text->size + (size_t)count);
-	} while (count > 0 && text->size <= DOCUMENT_MAX_BYTES);
+	} while (count > 0 && text->size <= SYNTAX_MAX_BYTES);
 	return count == 0 ||
-	       error_set(error, 0, "%s is over the limit of %zu bytes", path, DOCUMENT_MAX_BYTES);
+	       error_set(error, 0, "%s is over the limit of %zu bytes", path, SYNTAX_MAX_BYTES);
 }
 
-bool document_read(const char *path, yaml_document_t *document, struct error *error)
+bool syntax_read(const char *path, yaml_document_t *document, struct error *error)
 {
 	AUTO(buffer_free) struct buffer text = {0};
 	AUTO(yaml_parser_delete) yaml_parser_t parser = {0};
