@@ -69,7 +69,12 @@ static bool take_setting(struct parser *parser, const char *name, const char *va
 
 	if (!setting || (negated && setting->type != SETTING_SWITCH))
 		return refuse_flag(parser, name);
-	if (setting->type == SETTING_SWITCH && !value)
+
+	/* A switch needs no value, but the "false" of "--debug false" is surely no operand. */
+	struct text next = text_of(*parser->words);
+	bool value_follows = !negated && (text_is(next, "true") || text_is(next, "false"));
+
+	if (setting->type == SETTING_SWITCH && !value && !value_follows)
 		value = negated ? "false" : "true";
 	if (!take_value(parser, name, true, &value))
 		return false;

@@ -1,19 +1,6 @@
 /* Lists the commands. */
 #include "cmd/frame/table.h"
 
-#pragma weak command_init
-#pragma weak command_serve
-#pragma weak command_purge_all
-#pragma weak command_purge
-#pragma weak command_purges
-#pragma weak command_undo
-#pragma weak command_fingerprint
-#pragma weak command_warm
-#pragma weak command_why
-#pragma weak command_status
-#pragma weak command_gc
-#pragma weak command_check
-
 const struct command *const command_table[] = {
 	&command_init,
 	&command_serve,
@@ -41,9 +28,9 @@ const struct flag common_flags[] = {
 
 const struct command *command_named(const char *name)
 {
-	for (size_t i = 0; i < COUNT_OF(command_table); i++)
-		if (command_table[i] && strcmp(command_table[i]->name, name) == 0)
-			return command_table[i];
+	COMMANDS_EACH(command)
+		if (strcmp(command->name, name) == 0)
+			return command;
 	return NULL;
 }
 

@@ -13,8 +13,6 @@
 #include "render/site/site_theme.h"
 #include "render/theme/files.h"
 
-#pragma weak site_theme_vet
-
 static void hash_add(crypto_generichash_state *hash, struct text text)
 {
 	crypto_generichash_update(hash, (const unsigned char *)text.data, text.size);

@@ -1,0 +1,259 @@
+/* vpcache check. It changes nothing, so it is safe beside a server. */
+#include <gnutls/gnutls.h>
+#include <gnutls/x509.h>
+#include <libgen.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "cmd/command.h"
+#include "core/base/cleanup.h"
+#include "core/base/file.h"
+#include "core/base/log.h"
+#include "core/base/timing.h"
+#include "core/relay/relay.h"
+#include "render/site/site_check.h"
+#include "render/source/probe.h"
+#include "render/theme/theme.h"
+#include "serve/admin/guard.h"
+
+#define RENEWAL_NS (14 * DAY)
+
+struct checkup {
+	struct call *call;
+	struct settings *settings;
+	json_t *findings;
+};
+
+PRINTF(4, 5)
+static void note(struct checkup *checkup, enum finding_level level, const char *subject,
+                 const char *format, ...)
+{
+	static const char *const levels[] = {"ok", "warning", "failed"};
+	struct call *call = checkup->call;
+	char message[2048];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+
+	json_array_append_new(checkup->findings,
+	                      json_pack("{ss ss so}", "level", levels[level], "subject", subject,
+	                                "message", json_from_string(message)));
+	call_say(call, "%-8s %s: %s", levels[level], subject, message);
+	if (call->quiet && level != FINDING_GOOD)
+		log_line("%s: %s", subject, message);
+	if (level == FINDING_FAILURE)
+		call->status = EXIT_FAILED;
+}
+
+/* `mode` is as for access(2). With `may_be_made`, a missing path needs a parent to be made in. */
+static void check_path(struct checkup *checkup, const char *subject, const char *path, int mode,
+                       bool may_be_made)
+{
+	AUTO(pointer_free) char *copy = string_copy(path);
+	const char *nearest = copy;
+	struct stat status;
+
+	if (!path)
+		return;
+	while (may_be_made && access(nearest, F_OK) < 0 && errno == ENOENT)
+		nearest = dirname(copy);
+
+	bool missing = strcmp(nearest, path) != 0;
+
+	if (stat(nearest, &status) < 0 || access(nearest, missing ? W_OK | X_OK : mode) < 0)
+		note(checkup, FINDING_FAILURE, subject, "user %u cannot %s %s: %s", geteuid(),
+		     missing ? "make" : "use", path, strerror(errno));
+	else if (!missing && S_ISDIR(status.st_mode) != ((mode & X_OK) != 0))
+		note(checkup, FINDING_FAILURE, subject, "%s is %s directory", path,
+		     S_ISDIR(status.st_mode) ? "a" : "not a");
+	else
+		note(checkup, FINDING_GOOD, subject, "%s%s", path, missing ? " will be made" : "");
+}
+
+static void check_paths(struct checkup *checkup)
+{
+	const struct settings *settings = checkup->settings;
+	bool renders = settings->source != SOURCE_NONE;
+
+	if (!settings->tree)
+		note(checkup, FINDING_FAILURE, "tree", "none is named; add \"tree: DIRECTORY\"");
+	check_path(checkup, "tree", settings->tree, R_OK | X_OK | (renders ? W_OK : 0), renders);
+	check_path(checkup, "fallback", settings->fallback, R_OK | X_OK, false);
+	check_path(checkup, "acme-root", settings->acme_root, R_OK | X_OK, false);
+
+	if (settings->access_log && strcmp(settings->access_log, "-") != 0) {
+		AUTO(pointer_free) char *copy = string_copy(settings->access_log);
+
+		/* The server makes the file, but no directory for it. */
+		check_path(checkup, "access-log", settings->access_log, W_OK,
+		           access(dirname(copy), F_OK) == 0);
+	}
+}
+
+static void check_theme(struct checkup *checkup)
+{
+	struct fingerprint fingerprint;
+	struct error error;
+
+	if (!theme_fingerprint(checkup->settings, &fingerprint, &error))
+		note(checkup, FINDING_FAILURE, "theme", "%s", error.message);
+	else if (fingerprint.text[0])
+		note(checkup, FINDING_GOOD, "theme", "its fingerprint is %s", fingerprint.text);
+}
+
+static void check_privacy(struct checkup *checkup, const char *subject, const char *path)
+{
+	struct stat status;
+
+	if (path && stat(path, &status) == 0 && (status.st_mode & S_IROTH))
+		note(checkup, FINDING_WARNING, subject, "every user may read %s; chmod o-r it",
+		     path);
+}
+
+static void check_secrets(struct checkup *checkup)
+{
+	const struct settings *settings = checkup->settings;
+	struct token token;
+	struct error error;
+
+	if (settings->admin_token_file && !token_read(settings, &token, &error))
+		note(checkup, FINDING_FAILURE, "admin-token-file", "%s", error.message);
+	else if (settings->admin_token_file)
+		note(checkup, FINDING_GOOD, "admin-token-file", "it holds a token");
+
+	if (!relay_check(settings, &error))
+		note(checkup, FINDING_FAILURE, "relays", "%s", error.message);
+	else if (relay_configured(settings))
+		note(checkup, FINDING_GOOD, "relays",
+		     "their settings are usable; vpcache status tells whether they are reached");
+
+	check_privacy(checkup, "admin-token-file", settings->admin_token_file);
+	check_privacy(checkup, "tls-key", settings->tls_key);
+	check_privacy(checkup, "edge.token-file", settings->edge.token_file);
+	check_privacy(checkup, "fleet.password-file", settings->fleet.password_file);
+}
+
+static void check_expiry(struct checkup *checkup, gnutls_certificate_credentials_t credentials)
+{
+	gnutls_x509_crt_t certificate;
+	gnutls_datum_t bytes;
+	struct timespec expiry = {0};
+
+	if (gnutls_x509_crt_init(&certificate) < 0)
+		abort();
+	if (gnutls_certificate_get_crt_raw(credentials, 0, 0, &bytes) >= 0 &&
+	    gnutls_x509_crt_import(certificate, &bytes, GNUTLS_X509_FMT_DER) >= 0)
+		expiry.tv_sec = gnutls_x509_crt_get_expiration_time(certificate);
+	gnutls_x509_crt_deinit(certificate);
+
+	int64_t left_ns = time_from_spec(expiry) - time_wall();
+
+	if (left_ns <= 0)
+		note(checkup, FINDING_FAILURE, "tls-cert", "it expired %s ago; renew it",
+		     duration_spell(-left_ns).text);
+	else
+		note(checkup, left_ns < RENEWAL_NS ? FINDING_WARNING : FINDING_GOOD, "tls-cert",
+		     "it matches its key, and expires in %s", duration_spell(left_ns).text);
+}
+
+static void check_certificate(struct checkup *checkup)
+{
+	const struct settings *settings = checkup->settings;
+	gnutls_certificate_credentials_t credentials;
+
+	if (!settings->tls_cert)
+		return;
+	if (gnutls_certificate_allocate_credentials(&credentials) < 0)
+		abort();
+
+	int result = gnutls_certificate_set_x509_key_file(credentials, settings->tls_cert,
+	                                                  settings->tls_key, GNUTLS_X509_FMT_PEM);
+
+	if (result < 0)
+		note(checkup, FINDING_FAILURE, "tls-cert", "user %u cannot use %s with %s: %s",
+		     geteuid(), settings->tls_cert, settings->tls_key, gnutls_strerror(result));
+	else
+		check_expiry(checkup, credentials);
+	gnutls_certificate_free_credentials(credentials);
+}
+
+static void check_site(struct checkup *checkup)
+{
+	AUTO(site_report_free) struct site_report report = {0};
+	struct error error;
+
+	if (!site_check(checkup->settings, &report, &error)) {
+		note(checkup, FINDING_FAILURE, "site", "%s", error.message);
+		return;
+	}
+
+	LIST_EACH(problem, &report.problems)
+		note(checkup, report.unreadable ? FINDING_FAILURE : FINDING_WARNING, "site", "%s",
+		     problem);
+	note(checkup, report.unreadable ? FINDING_FAILURE : FINDING_GOOD, "site",
+	     "posts %zu, pages %zu, tags %zu, static files %zu, drafts %zu, scheduled %zu, "
+	     "unreadable %zu",
+	     report.posts, report.pages, report.tags, report.files, report.drafts, report.scheduled,
+	     report.unreadable);
+}
+
+static void check_source(struct checkup *checkup)
+{
+	struct settings *settings = checkup->settings;
+	AUTO(probe_free) struct probe probe = {0};
+
+	if (settings->source == SOURCE_NONE)
+		note(checkup, FINDING_GOOD, "source", "none, so the tree is served as it is");
+	if (settings->source == SOURCE_SITE)
+		check_site(checkup);
+
+	probe_source(settings, &probe);
+	for (size_t i = 0; i < probe.count; i++) {
+		const struct finding *finding = &probe.findings[i];
+
+		note(checkup, finding->level, settings->exec ? "exec" : "origin", "%s%s%s",
+		     finding->message, finding->advice ? " -> " : "", finding->advice ?: "");
+	}
+}
+
+static bool run(struct call *call, struct error *error)
+{
+	json_auto_t *answer = json_pack("{s[]}", "findings");
+	struct checkup checkup = {call, call->settings, json_object_get(answer, "findings")};
+
+	(void)error;
+	note(&checkup, FINDING_GOOD, "settings", "%s",
+	     call->settings->file ?: "no file, only flags");
+	check_paths(&checkup);
+	check_theme(&checkup);
+	check_secrets(&checkup);
+	check_certificate(&checkup);
+	check_source(&checkup);
+
+	json_object_set_new(answer, "ok", json_boolean(call->status == EXIT_DONE));
+	call_answer(call, answer);
+	return true;
+}
+
+static const struct example examples[] = {
+	{"vpcache check", "Before the first start"},
+	{"vpcache check -q -c /etc/vpcache/blog.yaml && systemctl reload vpcache@blog",
+         "Reload only if the new settings work"},
+	{0},
+};
+
+const struct command command_check = {
+	.name = "check",
+	.summary = "Validate the settings and try the source",
+	.description =
+		"Reads the settings, the theme, and the token and certificate files. Then it asks "
+		"the exec command or the origin for a few pages, or reads every post of a site, "
+		"and "
+		"says what it found and what to change. It stores nothing.\n\n"
+		"It exits with 2 if the settings are invalid, with 1 if anything else failed, and "
+		"with 0 if there are at most warnings.",
+	.examples = examples,
+	.run = run,
+};
