@@ -1,5 +1,4 @@
 /* vpcache check. It changes nothing, so it is safe beside a server. */
-#include <gnutls/gnutls.h>
 #include <gnutls/x509.h>
 #include <libgen.h>
 #include <stdarg.h>
@@ -7,7 +6,6 @@
 
 #include "cmd/command.h"
 #include "core/base/cleanup.h"
-#include "core/base/file.h"
 #include "core/base/log.h"
 #include "core/base/timing.h"
 #include "core/relay/relay.h"
@@ -15,6 +13,7 @@
 #include "render/source/probe.h"
 #include "render/theme/theme.h"
 #include "serve/admin/guard.h"
+#include "serve/net/certificate.h"
 
 #define RENEWAL_NS (14 * DAY)
 
@@ -135,48 +134,56 @@ static void check_secrets(struct checkup *checkup)
 	check_privacy(checkup, "fleet.password-file", settings->fleet.password_file);
 }
 
-static void check_expiry(struct checkup *checkup, gnutls_certificate_credentials_t credentials)
+/* Of the chain's first certificate; 0 if it cannot be told. */
+static int64_t certificate_expiry(const char *path)
 {
-	gnutls_x509_crt_t certificate;
-	gnutls_datum_t bytes;
 	struct timespec expiry = {0};
+	gnutls_x509_crt_t certificate;
+	gnutls_datum_t pem = {0};
 
 	if (gnutls_x509_crt_init(&certificate) < 0)
-		abort();
-	if (gnutls_certificate_get_crt_raw(credentials, 0, 0, &bytes) >= 0 &&
-	    gnutls_x509_crt_import(certificate, &bytes, GNUTLS_X509_FMT_DER) >= 0)
+		return 0;
+	if (gnutls_load_file(path, &pem) >= 0 &&
+	    gnutls_x509_crt_import(certificate, &pem, GNUTLS_X509_FMT_PEM) >= 0)
 		expiry.tv_sec = gnutls_x509_crt_get_expiration_time(certificate);
+	gnutls_free(pem.data);
 	gnutls_x509_crt_deinit(certificate);
+	return time_from_spec(expiry);
+}
 
-	int64_t left_ns = time_from_spec(expiry) - time_wall();
+static void check_certificate(struct checkup *checkup)
+{
+	const struct settings *settings = checkup->settings;
+	struct error error;
+
+	if (!settings->tls_cert)
+		return;
+	if (!certificate_load(settings, &error)) {
+		note(checkup, FINDING_FAILURE, "tls-cert", "%s", error.message);
+		return;
+	}
+	certificate_forget();
+
+	int64_t left_ns = certificate_expiry(settings->tls_cert) - time_wall();
 
 	if (left_ns <= 0)
 		note(checkup, FINDING_FAILURE, "tls-cert", "it expired %s ago; renew it",
 		     duration_spell(-left_ns).text);
 	else
 		note(checkup, left_ns < RENEWAL_NS ? FINDING_WARNING : FINDING_GOOD, "tls-cert",
-		     "it matches its key, and expires in %s", duration_spell(left_ns).text);
+		     "it loads with its key, and expires in %s", duration_spell(left_ns).text);
 }
 
-static void check_certificate(struct checkup *checkup)
+static void check_reloadable(struct checkup *checkup)
 {
-	const struct settings *settings = checkup->settings;
-	gnutls_certificate_credentials_t credentials;
+	const char *const paths[] = {checkup->settings->file, checkup->settings->tls_cert,
+	                             checkup->settings->tls_key};
 
-	if (!settings->tls_cert)
-		return;
-	if (gnutls_certificate_allocate_credentials(&credentials) < 0)
-		abort();
-
-	int result = gnutls_certificate_set_x509_key_file(credentials, settings->tls_cert,
-	                                                  settings->tls_key, GNUTLS_X509_FMT_PEM);
-
-	if (result < 0)
-		note(checkup, FINDING_FAILURE, "tls-cert", "user %u cannot use %s with %s: %s",
-		     geteuid(), settings->tls_cert, settings->tls_key, gnutls_strerror(result));
-	else
-		check_expiry(checkup, credentials);
-	gnutls_certificate_free_credentials(credentials);
+	for (size_t i = 0; i < COUNT_OF(paths); i++)
+		if (paths[i] && access(paths[i], R_OK) < 0 && errno == EACCES)
+			note(checkup, FINDING_WARNING, "reload",
+			     "user %u cannot read %s, so SIGHUP will fail; let its group read it",
+			     geteuid(), paths[i]);
 }
 
 static void check_site(struct checkup *checkup)
@@ -223,13 +230,18 @@ static bool run(struct call *call, struct error *error)
 	json_auto_t *answer = json_pack("{s[]}", "findings");
 	struct checkup checkup = {call, call->settings, json_object_get(answer, "findings")};
 
-	(void)error;
 	note(&checkup, FINDING_GOOD, "settings", "%s",
 	     call->settings->file ?: "no file, only flags");
+
+	/* As in serve, the key may be root's alone. */
+	check_certificate(&checkup);
+	if (!privilege_become_tree_owner(call->settings, error))
+		return false;
+
 	check_paths(&checkup);
 	check_theme(&checkup);
 	check_secrets(&checkup);
-	check_certificate(&checkup);
+	check_reloadable(&checkup);
 	check_source(&checkup);
 
 	json_object_set_new(answer, "ok", json_boolean(call->status == EXIT_DONE));
@@ -255,5 +267,6 @@ const struct command command_check = {
 		"It exits with 2 if the settings are invalid, with 1 if anything else failed, and "
 		"with 0 if there are at most warnings.",
 	.examples = examples,
+	.binds_ports = true,
 	.run = run,
 };

@@ -47,7 +47,7 @@ struct command {
 
 	const char *operand_setting; /* the setting that its one operand gives, if any */
 	bool reads_no_settings;      /* it gets no file and no settings, only `input.flags` */
-	bool binds_ports;            /* it becomes the tree's owner itself, once they are bound */
+	bool binds_ports;            /* it becomes the tree's owner itself, after what needs root */
 
 	/* The caller prints the error, and exits with EXIT_USAGE or EXIT_FAILED. */
 	bool (*run)(struct call *call, struct error *error);

@@ -48,8 +48,8 @@ static bool refuse_flag(struct parser *parser, const char *name)
 	COMMANDS_EACH(other)
 		if (flag_named(other->flags, name))
 			return error_usage(parser->error,
-			                   "--%s goes after another command, such as %s", name,
-			                   other->name);
+			                   "--%s must follow a command that takes it, such as %s",
+			                   name, other->name);
 
 	FLAGS_EACH(flag, command ? command->flags : NULL)
 		list_add(&names, text_of(flag->name));
