@@ -14,10 +14,16 @@
 
 static const char *const page_templates[] = {"home", "post", "page", "tag", "404"};
 
-/* Editors' swap files, locks and backups. */
+/* Editors' swap files, locks and backups, which must not be served as assets. */
 static bool is_ignored(const char *name)
 {
-	return name[0] == '.' || name[0] == '#' || text_ends(text_of(name), "~");
+	static const char *const patterns[] = {".*",    "#*#",    "*~",   "*.swp",
+	                                       "*.bak", "*.orig", "*.tmp"};
+
+	for (size_t i = 0; i < COUNT_OF(patterns); i++)
+		if (text_matches(text_of(name), patterns[i]))
+			return true;
+	return false;
 }
 
 /* `prefix` is empty or ends in a slash. A loop of symlinks ends at the kernel's limit. */
