@@ -1,0 +1,111 @@
+/* Promise 15. Only root can run these; for anyone else the file counts as skipped. */
+#include <fcntl.h>
+
+#include "core/base/cleanup.h"
+#include "core/settings/owner.h"
+#include "tests/support/scenario.h"
+
+#define EXIT_SKIPPED 77
+
+/* A user with no entry in /etc/passwd. */
+#define STRANGER "54321"
+
+static const char who_renders[] = "exec: echo $(id -u) $(id -G)\n";
+
+static void expect_no_trace_of_root(const char *path)
+{
+	ck_assert_str_eq(shell("find %s -user 0 -o -group 0", path)->out, "");
+}
+
+START_TEST(root_leaves_no_trace_and_lends_no_power)
+{
+	settings_write("site", who_renders);
+	shell("chown -R nobody: site");
+
+	struct server *server = server_start(NULL, .directory = "site");
+
+	expect_body(server, "/", shell("echo $(id -u nobody) $(id -G nobody)")->out);
+	vpcache(server, "purge-all");
+	vpcache(server, "warm");
+	ck_assert(scratch_exists("site/tree/.render-stamp"));
+	expect_no_trace_of_root("site");
+}
+END_TEST
+
+START_TEST(a_users_settings_reach_nothing_of_roots)
+{
+	settings_write("site", "tree: ../roots\n");
+	shell("mkdir roots; chown -R nobody: site");
+
+	expect_contains(
+		expect_exit(vpcache_try(NULL, "purge-all", "-c", "site/vpcache.yaml"), 1)->err,
+		"Permission denied");
+	ck_assert_str_eq(shell("ls -A roots")->out, "");
+}
+END_TEST
+
+START_TEST(with_roots_settings_it_becomes_the_trees_owner)
+{
+	shell("mkdir tree; chown " STRANGER " tree");
+
+	struct server *server = server_start(who_renders);
+
+	expect_body(server, "/", STRANGER " 65534\n");
+	vpcache(server, "purge-all");
+	vpcache(server, "check", "--exec", "test $(id -u) != 0 && echo page");
+	expect_no_trace_of_root("tree -mindepth 1");
+}
+END_TEST
+
+START_TEST(a_new_tree_is_made_by_its_parents_owner)
+{
+	shell("mkdir home; chown nobody: home");
+	expect_status(server_start("exec: echo\ntree: home/sites/tree\n"), "/", 200);
+	ck_assert(scratch_exists("home/sites/tree/index.html"));
+	expect_no_trace_of_root("home");
+}
+END_TEST
+
+START_TEST(root_follows_no_users_symlink_to_anothers_file)
+{
+	settings_write(NULL, "tree: home/link/below\n");
+	shell("mkdir -p roots/below home; ln -s ../roots home/link; ln -s ../vpcache.yaml home;"
+	      "chown -hR nobody: home");
+
+	expect_contains(expect_exit(vpcache_try(NULL, "purge-all"), 1)->err,
+	                "root will not follow");
+	expect_contains(expect_exit(vpcache_try(NULL, "check", "-c", "home/vpcache.yaml"), 1)->err,
+	                "root will not follow");
+	ck_assert_str_eq(shell("ls -A roots/below")->out, "");
+}
+END_TEST
+
+START_TEST(a_swap_around_the_open_is_noticed)
+{
+	struct error error;
+
+	scratch_write("file", "");
+
+	AUTO(fd_close) int fd = open("file", O_RDONLY | O_CLOEXEC);
+
+	ck_assert(owner_vet("file", fd, &error));
+	shell("chown nobody file");
+	ck_assert(!owner_vet("file", fd, &error));
+	shell("chown root file; mv file moved; touch file");
+	ck_assert(!owner_vet("file", fd, &error));
+}
+END_TEST
+
+int main(void)
+{
+	const TTest *const tests[] = {
+		root_leaves_no_trace_and_lends_no_power,
+		a_users_settings_reach_nothing_of_roots,
+		with_roots_settings_it_becomes_the_trees_owner,
+		a_new_tree_is_made_by_its_parents_owner,
+		root_follows_no_users_symlink_to_anothers_file,
+		a_swap_around_the_open_is_noticed,
+	};
+
+	return geteuid() == 0 ? suite_run(__FILE__, tests, COUNT_OF(tests)) : EXIT_SKIPPED;
+}
