@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# Inputs that are slow to make. They are kept in $FIXTURES, and several parts share some of them.
+
+PAGE_BYTES=8192
+LONG_POSTS=100000
+MILLION=1000000
+
+# once NAME COMMAND...: runs the command unless an earlier run saw it through.
+once() {
+	[[ ! -e $FIXTURES/$1.done ]] || return 0
+	echo "bench: making $1" >&2
+	"${@:2}"
+	touch "$FIXTURES/$1.done"
+}
+
+# Writes page.html, the page that most parts serve.
+make_page() {
+	"$TOOLS/fixture" page "$PAGE_BYTES" >page.html
+}
+
+# in_site NAME COMMAND [ARGUMENT...]
+in_site() {
+	"$VPCACHE" "$2" --config "$FIXTURES/$1/vpcache.yaml" "${@:3}"
+}
+
+# write_site NAME POSTS LONG_POSTS: the starter site, with made-up posts in place of its own.
+write_site() {
+	rm -rf "${FIXTURES:?}/$1"
+	"$VPCACHE" init --quiet "$FIXTURES/$1"
+	rm -r "${FIXTURES:?}/$1/posts"
+	"$TOOLS/fixture" posts "$FIXTURES/$1/posts" "$2" "$3"
+}
+
+# prepare_site NAME POSTS LONG_POSTS: the site and its index.
+prepare_site() {
+	once "$1-posts" write_site "$@"
+	once "$1-index" in_site "$1" warm /
+}
+
+# The pages are stored without compressed bodies, which saves a third of the time and of the disk.
+prepare_rendered_site() {
+	prepare_site "$@"
+	once "$1-pages" in_site "$1" warm --warm-rate 0 --warm-jobs 4 --compress=false
+}
+
+long_posts() {
+	size "$LONG_POSTS" 2000
+}
+
+million() {
+	size "$MILLION" 5000
+}
+
+prepare_long_site() {
+	prepare_site long "$(long_posts)" "$(long_posts)"
+}
+
+prepare_million_site() {
+	prepare_rendered_site million "$(million)" 1000
+}
+
+# undo_purges NAME: makes a site's pages fresh again, for the next part or the next run.
+undo_purges() {
+	local id
+
+	for id in $(in_site "$1" purges --json | jq -r '.purges[].id'); do
+		in_site "$1" undo --quiet "$id"
+	done
+}
+
+# launch_site NAME: serves it on both cores, on the port claimed for it.
+launch_site() {
+	launch "$1" "$SERVER_CORE,$LOAD_CORE" "$VPCACHE" serve --config "$FIXTURES/$1/vpcache.yaml" \
+		--listen "127.0.0.1:$(port "$1")"
+}

@@ -1,0 +1,94 @@
+# shellcheck shell=bash
+# The other servers. Each has one worker, no access log, and connections that are never recycled.
+
+# start_nginx NAME HTTP_DIRECTIVES LOCATION_DIRECTIVES
+start_nginx() {
+	claim_port "$1"
+	mkdir -p "$1.run"
+	cat >"$1.conf" <<-EOF
+		daemon off;
+		user $(id -un) $(id -gn);
+		pid $PWD/$1.run/pid;
+		worker_processes 1;
+		events { worker_connections 4096; }
+		http {
+			access_log off;
+			default_type text/html;
+			keepalive_requests 1000000000;
+			keepalive_timeout 600s;
+			sendfile on;
+			tcp_nopush on;
+			open_file_cache max=10000;
+			$(printf "%s_temp_path $PWD/$1.run;\n" client_body proxy fastcgi uwsgi scgi)
+			$2
+			server {
+				listen 127.0.0.1:$(port "$1") backlog=4096;
+				location / { $3 }
+			}
+		}
+	EOF
+	start "$1" "$SERVER_CORE" nginx -e stderr -c "$PWD/$1.conf"
+}
+
+# start_nginx_static NAME DIRECTORY [DIRECTIVES]
+start_nginx_static() {
+	start_nginx "$1" "" "root $2; ${3:-}"
+}
+
+# start_nginx_cache NAME ORIGIN DIRECTORY [DIRECTIVES]
+start_nginx_cache() {
+	start_nginx "$1" "
+		upstream origin { server 127.0.0.1:$(port "$2"); keepalive 64; keepalive_requests 1000000; }
+		proxy_cache_path $3 levels=1:2 keys_zone=pages:64m inactive=1y use_temp_path=off;" "
+		proxy_pass http://origin;
+		proxy_http_version 1.1;
+		proxy_set_header Connection '';
+		proxy_buffer_size 16k;
+		proxy_buffers 8 16k;
+		proxy_cache pages;
+		proxy_cache_lock on;
+		${4:-}"
+}
+
+# start_varnish NAME ORIGIN: a PURGE request purges everything, softly.
+start_varnish() {
+	claim_port "$1"
+	cat >"$1.vcl" <<-EOF
+		vcl 4.1;
+		import xkey;
+		backend origin { .host = "127.0.0.1"; .port = "$(port "$2")"; }
+		sub vcl_recv {
+			if (req.method == "PURGE") { return (synth(200, xkey.softpurge("all"))); }
+		}
+		sub vcl_backend_response { set beresp.http.xkey = "all"; set beresp.grace = 1h; }
+	EOF
+	start "$1" "$SERVER_CORE" varnishd -F -j none -T none -n "$IN_MEMORY/$1" -f "$PWD/$1.vcl" \
+		-a "127.0.0.1:$(port "$1")" -s malloc,256m -p thread_pools=1 -p thread_pool_min=200 \
+		-p timeout_idle=600
+	"$TOOLS/await" "$(port "$1")" /ready "" >/dev/null
+}
+
+# start_lighttpd NAME DIRECTORY
+start_lighttpd() {
+	claim_port "$1"
+	cat >"$1.conf" <<-EOF
+		server.bind = "127.0.0.1"
+		server.port = $(port "$1")
+		server.document-root = "$2"
+		server.max-keep-alive-requests = 65535
+		server.max-keep-alive-idle = 600
+		mimetype.assign = (".html" => "text/html")
+	EOF
+	start "$1" "$SERVER_CORE" lighttpd -D -f "$1.conf"
+}
+
+# start_h2o NAME DIRECTORY
+start_h2o() {
+	claim_port "$1"
+	cat >"$1.conf" <<-EOF
+		num-threads: 1
+		listen: {host: 127.0.0.1, port: $(port "$1")}
+		hosts: {default: {paths: {/: {file.dir: "$2"}}}}
+	EOF
+	start "$1" "$SERVER_CORE" h2o -c "$1.conf"
+}

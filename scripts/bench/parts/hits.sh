@@ -1,0 +1,127 @@
+# shellcheck shell=bash
+# CPU per hit: an 8 KB page beside every peer, and a 50 KB page compressed for a browser.
+
+PAGE=/posts/2024/hello.html
+BROWSER=(
+	-H 'User-Agent: Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0'
+	-H 'Accept: text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8'
+	-H 'Accept-Language: en-US,en;q=0.5'
+	-H 'Accept-Encoding: gzip, deflate, br, zstd'
+	-H 'Referer: https://example.com/'
+	-H 'Upgrade-Insecure-Requests: 1'
+	-H 'Sec-Fetch-Dest: document'
+	-H 'Sec-Fetch-Mode: navigate'
+	-H 'Sec-Fetch-Site: same-origin'
+	-H 'Priority: u=0, i'
+)
+
+# purge_elsewhere TREE: 100,000 URLs, prefixes and tags, none of which covers the page.
+purge_elsewhere() {
+	local kinds=(/posts/2024/other- --prefix=/posts/section- --tag=topic-) call scopes
+
+	for call in {0..9}; do
+		mapfile -t scopes < <(seq -f "${kinds[call % 3]}$call-%.0f" 10000)
+		"$VPCACHE" purge --quiet --tree "$1" --origin "$(url origin)" "${scopes[@]}" 2>purge.log
+	done
+}
+
+plain_round() {
+	load_with_wrk "$1" "$PAGE" "$PAGE_BYTES"
+	record "$1" cpu_per_request
+}
+
+start_plain_servers() {
+	make_page
+	install -D -m 644 page.html "static$PAGE"
+	start_origin origin page.html 0
+
+	start_vpcache file static
+	start_vpcache page rendered --origin "$(url origin)"
+	start_vpcache purged purged --origin "$(url origin)"
+	start_nginx_static nginx "$PWD/static"
+	start_nginx_cache proxy origin "$PWD/proxy-cache"
+	start_varnish varnish origin
+	start_lighttpd lighttpd "$PWD/static"
+	start_h2o h2o "$PWD/static"
+
+	expect_page page "$PAGE" page.html
+	curl -fsS --noproxy '*' --include "$(url page "$PAGE")" >response
+	start_floor floor response
+}
+
+measure_plain() {
+	local names=(floor nginx lighttpd file h2o page purged proxy varnish) name
+
+	start_plain_servers
+	for name in "${names[@]}"; do
+		expect_page "$name" "$PAGE" page.html
+	done
+	purge_elsewhere purged
+
+	# From here on, only a hit can be right.
+	stop origin
+	interleave "$(size 9 1)" plain_round "${names[@]}"
+	stop_all
+
+	ratio '8 KB file, beside nginx' file nginx 1
+	ratio '8 KB file, beside lighttpd' file lighttpd 1
+	ratio '8 KB file, beside H2O' file h2o 0.9
+	ratio '8 KB rendered page, beside nginx with a file' page nginx 1
+	ratio '8 KB rendered page, beside lighttpd with a file' page lighttpd 1
+	ratio '8 KB rendered page, beside H2O with a file' page h2o 0.9
+	ratio '8 KB rendered page, beside nginx proxy_cache' page proxy 0.7
+	ratio '8 KB rendered page, beside Varnish' page varnish 0.4
+	ratio '8 KB rendered page, beside the floor' page floor
+	ratio '100,000 purges in force, beside vpcache with none' purged page 1.05
+}
+
+# Prints the size of the compressed body, once it is known to decode to the page.
+compressed_bytes() {
+	local attempt
+
+	for attempt in {1..50}; do
+		curl -fsS --noproxy '*' "${BROWSER[@]}" "$(url "$1" "$PAGE")" >body
+		cmp -s body large.html || break
+		((attempt < 50)) || fail "$1 does not compress"
+		sleep 0.1
+	done
+	expect_page "$1" "$PAGE" large.html --compressed "${BROWSER[@]}"
+	stat -c %s body
+}
+
+compressed_round() {
+	load_with_wrk "$1" "$PAGE" "$(<"$1.bytes")" "${BROWSER[@]}"
+	record "$1" cpu_per_request
+}
+
+measure_compressed() {
+	local names=(large-file large-nginx large-page) name
+
+	"$TOOLS/fixture" page 51200 >large.html
+	install -D -m 644 large.html "large$PAGE"
+	cp -r large large-gzipped
+	gzip -9 --keep "large-gzipped$PAGE"
+
+	start_origin origin large.html 0
+	start_vpcache large-file large
+	start_vpcache large-page large-rendered --origin "$(url origin)"
+	start_nginx_static large-nginx "$PWD/large-gzipped" 'gzip_static on; gzip_vary on;'
+	for name in "${names[@]}"; do
+		compressed_bytes "$name" >"$name.bytes"
+	done
+
+	stop origin
+	interleave "$(size 7 1)" compressed_round "${names[@]}"
+
+	ratio '50 KB file, compressed, beside nginx gzip_static' large-file large-nginx 1
+	ratio '50 KB rendered page, compressed, beside nginx gzip_static' large-page large-nginx 1
+	echo
+	echo "The compressed body is $(grouped "$(<large-page.bytes)") bytes from vpcache," \
+		"and $(grouped "$(<large-nginx.bytes)") from nginx."
+}
+
+measure() {
+	ratios_table 'CPU per hit' µs
+	measure_plain
+	measure_compressed
+}
