@@ -64,7 +64,7 @@ static json_t *read_cards(struct answer *answer, const char *listing, uint64_t p
 	AUTO(list_free) struct list slugs = {0};
 	json_t *cards = json_array();
 
-	listing_read(answer->database, listing, (int64_t)position, (int64_t)count, &slugs);
+	listing_slugs(answer->database, listing, (int64_t)position, (int64_t)count, &slugs);
 	LIST_EACH(slug, &slugs)
 		json_array_append_new(cards, catalog_card(answer->database, slug));
 	return cards;

@@ -64,7 +64,7 @@ static void add_urls(struct answer *answer, const struct section *section, int64
 
 	if (has_home(section) && position == 0)
 		add_url(answer, section, "");
-	listing_read(answer->database, section->listing, position, count, &slugs);
+	listing_slugs(answer->database, section->listing, position, count, &slugs);
 	LIST_EACH(slug, &slugs)
 		add_url(answer, section, slug);
 }

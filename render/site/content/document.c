@@ -76,7 +76,8 @@ static bool check_encoding(struct text text, struct error *error)
 		return true;
 	while (text.size > 0 && is_utf8(text_cut(&text, '\n')))
 		line++;
-	return error_set(error, 0, "%u: this is not UTF-8: save the file in that encoding", line);
+	return error_set(error, 0, "%u: this is not UTF-8, or holds a NUL: save it as UTF-8 text",
+	                 line);
 }
 
 /* The file's name less its extension; for a bundle, bread/index.md, its folder's name. */

@@ -75,8 +75,8 @@ int64_t listing_size(struct database *database, const char *listing)
 	                       VALUES(STRING(listing)));
 }
 
-void listing_read(struct database *database, const char *listing, int64_t position, int64_t count,
-                  struct list *slugs)
+void listing_slugs(struct database *database, const char *listing, int64_t position, int64_t count,
+                   struct list *slugs)
 {
 	AUTO(rows_close)
 	struct rows spans = database_query(

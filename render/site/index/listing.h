@@ -25,5 +25,5 @@ void listing_remove(struct database *database, const char *listing, int64_t date
 int64_t listing_size(struct database *database, const char *listing);
 
 /* Adds up to `count` slugs, from a position that counts from 0. */
-void listing_read(struct database *database, const char *listing, int64_t position, int64_t count,
-                  struct list *slugs);
+void listing_slugs(struct database *database, const char *listing, int64_t position, int64_t count,
+                   struct list *slugs);
