@@ -1,0 +1,108 @@
+/* vpcache init, and the starter site. */
+#include "tests/support/scenario.h"
+
+#define ANY_PORT .arguments = WORDS("--listen", "127.0.0.1:0")
+
+static void expect_links_work(struct server *server, const char *path)
+{
+	const char *html = expect_status(server, path, 200)->body;
+
+	expect_lacks(html, "href=\"\"");
+	for (const char *at = html; (at = strstr(at, "href=\"/")); at++)
+		expect_status(server, formatted("%.*s", (int)strcspn(at + 6, "\""), at + 6), 200);
+}
+
+START_TEST(the_starter_is_a_working_site)
+{
+	vpcache(NULL, "init", "my/blog", "--title", "Rye & \"Co\"");
+	vpcache(NULL, "check", "-c", "my/blog/vpcache.yaml", "--listen", "127.0.0.1:0");
+
+	struct server *server = server_start(NULL, .directory = "my/blog", ANY_PORT);
+
+	expect_contains(fetch(server, "/")->body, "<title>Rye &amp; &quot;Co&quot;</title>");
+	expect_links_work(server, "/");
+	expect_links_work(server, "/posts/hello");
+	expect_links_work(server, "/posts/warm");
+	expect_contains(expect_status(server, "/none", 404)->body, "</html>");
+	ck_assert(scratch_exists("my/blog/cache/posts/hello.html"));
+}
+END_TEST
+
+START_TEST(it_overwrites_nothing)
+{
+	scratch_write("theme/style.css", "mine");
+	scratch_write("posts/mine.md", "# Mine");
+	shell("ln -s elsewhere theme/tag.mustache");
+	ck_assert_uint_eq(json_array_size(json_at(vpcache(NULL, "init", "--json")->json, "kept")),
+	                  2);
+	ck_assert_str_eq(scratch_read("theme/style.css"), "mine");
+	ck_assert(!scratch_exists("theme/elsewhere"));
+	ck_assert(!scratch_exists("posts/hello.md"));
+
+	scratch_write("vpcache.yaml", "mine");
+	ck_assert_uint_eq(
+		json_array_size(json_at(vpcache(NULL, "init", "--json")->json, "written")), 0);
+	expect_contains(expect_exit(vpcache_try(NULL, "init", "--exec", "date"), 1)->err, "exists");
+	ck_assert_str_eq(scratch_read("vpcache.yaml"), "mine");
+}
+END_TEST
+
+START_TEST(a_command_is_quoted_so_that_it_runs_as_given)
+{
+	vpcache(NULL, "init", "--exec", "printf '%s' \"a: #b\" '\\ é'");
+	ck_assert(!scratch_exists("theme"));
+	expect_body(server_start(NULL, ANY_PORT), "/", "a: #b\\ é");
+}
+END_TEST
+
+START_TEST(an_origin_is_tried_and_written_even_if_it_is_down)
+{
+	struct origin *origin = origin_start();
+
+	origin_set(origin, "/", "<html>home</html>");
+
+	json_t *up = vpcache(NULL, "init", "up", "--origin", origin->url, "--url",
+	                     "https://example.com", "--json")
+	                     ->json;
+
+	ck_assert_str_eq(json_string_at(up, "findings.0.level"), "ok");
+	ck_assert_str_eq(fields_get(&origin_request(origin, 0)->headers, "Host"), "example.com");
+	expect_body(server_start(NULL, .directory = "up", ANY_PORT), "/", "<html>home</html>");
+
+	origin_down(origin);
+	expect_contains(vpcache(NULL, "init", "down", "--origin", origin->url)->out, "failure");
+	ck_assert(scratch_exists("down/vpcache.yaml"));
+}
+END_TEST
+
+START_TEST(the_admin_listener_gets_a_private_token)
+{
+	const char *said = vpcache(NULL, "init", "--admin-listen", "127.0.0.1:0")->out;
+	const char *token = formatted("%.64s", scratch_read("admin.token"));
+	struct server *server = server_start(NULL, ANY_PORT);
+
+	ck_assert_str_eq(shell("stat -c %%a admin.token")->out, "600\n");
+	expect_lacks(said, token);
+	expect_reply(fetch(server, "/purges", .address = server->admin,
+	                   .headers = WORDS(formatted("Authorization: Bearer %s", token))),
+	             200, NULL);
+	vpcache(NULL, "init", "other", "--admin-listen", "127.0.0.1:0");
+	expect_lacks(scratch_read("other/admin.token"), token);
+}
+END_TEST
+
+START_TEST(bad_flags_write_nothing)
+{
+	expect_exit(vpcache_try(NULL, "init", "new", "--origin", "ftp://a"), 2);
+	expect_exit(vpcache_try(NULL, "init", "new", "--origin", "http://127.0.0.1", "--exec", "a"),
+	            2);
+	expect_contains(expect_exit(vpcache_try(NULL, "init", "new", "--memory", "1M"), 2)->err,
+	                "--memory");
+	ck_assert(!scratch_exists("new"));
+}
+END_TEST
+
+SUITE(the_starter_is_a_working_site, it_overwrites_nothing,
+      a_command_is_quoted_so_that_it_runs_as_given,
+      an_origin_is_tried_and_written_even_if_it_is_down, the_admin_listener_gets_a_private_token,
+      bad_flags_write_nothing)

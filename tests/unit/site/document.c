@@ -1,0 +1,211 @@
+/* Posts as people write them: front matter, dates, slugs and Markdown. */
+#include "render/site/content/document.h"
+
+#include <fcntl.h>
+
+#include "core/base/cleanup.h"
+#include "render/site/content/date.h"
+#include "render/site/content/markdown.h"
+#include "tests/support/scratch.h"
+
+/* The post's card on one line, with "draft" before a draft's; or else the error. */
+static const char *read_as(const char *path, const char *text)
+{
+	AUTO(document_free) struct document document = {0};
+	struct error error;
+
+	scratch_write(path, text);
+	scratch_set_mtime(path, 10 * DAY);
+	if (!document_read(AT_FDCWD, path, &document, &error))
+		return formatted("%s", error.message);
+
+	char *card = test_keep(json_dumps(document.card, JSON_SORT_KEYS));
+
+	for (char *quote = card; (quote = strchr(quote, '"'));)
+		*quote = '\'';
+	return formatted("%s%s", document.draft ? "draft " : "", card);
+}
+
+static const char *with_matter(const char *yaml)
+{
+	return read_as("posts/a.md", formatted("---\n%s\n---\nText.\n", yaml));
+}
+
+START_TEST(every_spelling_of_a_post_reads_the_same)
+{
+	static const char *const spellings[] = {
+		"---\ntitle: Rye\ndate: 2024-03-09\ntags: [a, b]\n---\nText.\n",
+		"---\r\ntitle: Rye\r\ndate: 2024-03-09\r\ntags: [a, b]\r\n---\r\nText.\r\n",
+		"---\rtitle: Rye\rdate: 2024-03-09\rtags: a b\r---\rText.",
+		"\xef\xbb\xbf---\nTitle: 'Rye'\nDATE: \"2024-03-09\"\nTags: a, b\n...\nText.\n",
+		"\n\n--- \ntitle:  Rye \n\ndate: March 9, 2024\ntags:\n  - a\n  - b\n  - A\n--- "
+		"\n\nText.",
+		"---\ndate: 2024-03-09T00:00:00Z\ntags: [a, b]\ndraft: no\nslug:\n---\n# "
+		"Rye\nText.\n",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(spellings); i++)
+		ck_assert_str_eq(
+			read_as("posts/a.md", spellings[i]),
+			"{'date': '2024-03-09T00:00:00+00:00', 'slug': 'a', 'summary': 'Text.', "
+			"'tags': {'a': 'a', 'b': 'b'}, 'title': 'Rye'}");
+}
+END_TEST
+
+START_TEST(the_file_gives_what_the_front_matter_leaves_out)
+{
+	const char *jekyll =
+		read_as("posts/old/2020-02-03-My Loaf.MD", "Text.\n\nThe *Crust*\n---\n");
+
+	expect_contains(jekyll, "'date': '2020-02-03T00:00:00+00:00', 'slug': 'My-Loaf'");
+	expect_contains(jekyll, "'title': 'The Crust'");
+	expect_contains(read_as("posts/rye/index.md", "Text."), "'slug': 'rye'");
+	expect_contains(read_as("posts/index.md", "Text."), "'title': 'index'");
+	expect_contains(read_as("posts/b.md", "---\n---\nText."), "'date': '1970-01-11T");
+	expect_lacks(read_as("pages/b.md", "Text."), "'date'");
+	expect_contains(read_as("posts/b.md", "\n"), "draft");
+}
+END_TEST
+
+START_TEST(keys_are_read_as_other_generators_read_them)
+{
+	static const char *const rows[][2] = {
+		{"draft: True", "draft {"},
+		{"published: false", "draft {"},
+		{"title: true", "'title': 'true'"},
+		{"slug: /хлеб/", "'slug': 'хлеб'"},
+		{"slug: ../up", "'slug': 'dot-.-up'"},
+		{"tags: [Хлеб, 面包, C++, .NET, Sour Dough]",
+	         "{'c++': 'C++', 'dot-net': '.NET', 'sour-dough': 'Sour Dough', 'хлеб': 'Хлеб', "
+	         "'面包'"},
+		{"tags: sour dough, rye", "{'rye': 'rye', 'sour-dough': 'sour dough'}"},
+		{"coverImage: {w: 010, wide: true}", "'coverImage': {'w': '010', 'wide': true}"},
+		{"Mood: [calm]", "'mood': ['calm']"},
+		{"note: |\n  ---\n  more", "'note': '---\\nmore\\n'"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(rows); i++)
+		expect_contains(with_matter(rows[i][0]), rows[i][1]);
+}
+END_TEST
+
+START_TEST(a_fault_is_named_with_its_line)
+{
+	static const char *const rows[][2] = {
+		{"a: 1\ntitle: Rye: a story", "posts/a.md:3: bad YAML"},
+		{"title: \"Rye\na: 1\nb: 2", "posts/a.md:2: bad YAML"},
+		{"a: 1\nb: \x01", "posts/a.md:3: bad YAML"},
+		{"a: 1\ndate: 01/02/2024",
+	         "posts/a.md:3: cannot be sure of the date \"01/02/2024\""},
+		{"title: a\nTitle: b", "posts/a.md:3: title is given twice"},
+		{"title: [a]", "posts/a.md:2: title must be text"},
+		{"draft: maybe", "posts/a.md:2: draft must be true or false"},
+		{"tags: {a: b}", "posts/a.md:2: tags must be a list"},
+		{"slug: /", "posts/a.md:2: set a slug"},
+		{"just words", "posts/a.md:2: front matter must be lines"},
+		{"a: &loop [*loop]", "posts/a.md:2: a is over 16 levels"},
+		{"a: 1\ntitle: caf\xe9", "posts/a.md:3: this is not UTF-8"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(rows); i++)
+		expect_contains(with_matter(rows[i][0]), rows[i][1]);
+	expect_contains(read_as("posts/a.md", "\n+++\na = 1\n+++\n"),
+	                "a.md:2: front matter must be YAML");
+	expect_contains(read_as("posts/a.md", "---\na: 1\n"),
+	                "a.md:1: the front matter never ends");
+	expect_contains(read_as("posts/a.md", sample_page("", DOCUMENT_MAX_BYTES + 1)),
+	                "over 2 MiB");
+}
+END_TEST
+
+START_TEST(dates_keep_their_zone_and_are_never_guessed)
+{
+	static const char *const rows[][2] = {
+		{"2024-3-9", "2024-03-09T00:00:00+00:00"},
+		{"2024/03/09 14:30", "2024-03-09T14:30:00+00:00"},
+		{"2024-03-09T14:30:05.123-07:00", "2024-03-09T14:30:05-07:00"},
+		{"2024-03-09 14:30:05 +0530", "2024-03-09T14:30:05+05:30"},
+		{"2024-03-09 14:30:05 +0100 CET", "2024-03-09T14:30:05+01:00"},
+		{"2024-03-09 2:30 pm", "2024-03-09T14:30:00+00:00"},
+		{"Sat, 09 Mar 2024 14:30:05 GMT", "2024-03-09T14:30:05+00:00"},
+		{"9 march 1924", "1924-03-09T00:00:00+00:00"},
+		{"9999-12-31", "9999-12-31T00:00:00+00:00"},
+		{"2024-02-29", "2024-02-29T00:00:00+00:00"},
+		{"2023-02-29", "refused"},
+		{"2024-03-091", "refused"},
+		{"09-03-24", "refused"},
+		{"2024-03-09 25:00", "refused"},
+		{"2024-03-09 14:30 CST", "refused"},
+		{"", "refused"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(rows); i++) {
+		struct date date;
+
+		ck_assert_str_eq(date_parse(rows[i][0], &date)
+		                         ? formatted("%s", date_spell(date, DATE_ISO).text)
+		                         : "refused",
+		                 rows[i][1]);
+	}
+}
+END_TEST
+
+static const char *html_of(const char *markdown, struct markdown_options options)
+{
+	struct buffer html = {0};
+
+	markdown_html(text_of(markdown), options, &html);
+	return test_keep(buffer_take(&html));
+}
+
+START_TEST(markdown_has_tables_footnotes_and_heading_ids)
+{
+	static const char *const rows[][2] = {
+		{"a|b\n-|-\n1|2", "<td>2</td>"},
+		{"a[^n]\n\n[^n]: Note.", "class=\"footnotes\""},
+		{"~~old~~", "<del>old</del>"},
+		{"## The *Crust*, \"too\"",
+	         "<h2 id=\"the-crust-too\">The <em>Crust</em>, &quot;too&quot;</h2>"},
+		{"# Ржаной хлеб", "id=\"ржаной-хлеб\""},
+		{"# A\n# A-1\n# A", "<h1 id=\"a-2\">A</h1>"},
+		{"> # ?", "<h1 id=\"section\">?</h1>"},
+		{"# ~~A~~ b[^n]\n\n[^n]: Note.", "<h1 id=\"a-b\"><del>A</del> b<sup"},
+	};
+	const char *script = "<script>x</script>\n\n[a](javascript:x)";
+
+	for (size_t i = 0; i < COUNT_OF(rows); i++)
+		expect_contains(html_of(rows[i][0], (struct markdown_options){0}), rows[i][1]);
+	expect_lacks(html_of(script, (struct markdown_options){0}), "script");
+	expect_contains(html_of(script, (struct markdown_options){.raw_html = true}), "<script>x");
+	ck_assert_str_eq(html_of("# A\nb", (struct markdown_options){.drop_title = true}),
+	                 "<p>b</p>\n");
+}
+END_TEST
+
+static const char *summary_of(const char *markdown)
+{
+	struct buffer summary = {0};
+
+	markdown_summary(text_of(markdown), &summary);
+	return test_keep(buffer_take(&summary));
+}
+
+START_TEST(a_summary_is_the_first_paragraph_as_plain_text)
+{
+	const char *unspaced = "a";
+
+	ck_assert_str_eq(summary_of("# A\n\n![alt](a.png)\n\nSome `code`\nand *more*.\n\nNo."),
+	                 "Some code and more.");
+	ck_assert_str_eq(summary_of(formatted("[a][b] %0120d\n\n[b]: /b", 0)),
+	                 formatted("a %0120d", 0));
+	for (int i = 0; i < 200; i++)
+		unspaced = formatted("%s面", unspaced);
+	ck_assert(text_ends(text_of(summary_of(formatted("b%s", unspaced))), "面…"));
+	ck_assert_uint_le(strlen(summary_of(unspaced)), SUMMARY_MAX_BYTES + strlen("…"));
+}
+END_TEST
+
+SUITE(every_spelling_of_a_post_reads_the_same, the_file_gives_what_the_front_matter_leaves_out,
+      keys_are_read_as_other_generators_read_them, a_fault_is_named_with_its_line,
+      dates_keep_their_zone_and_are_never_guessed, markdown_has_tables_footnotes_and_heading_ids,
+      a_summary_is_the_first_paragraph_as_plain_text)
