@@ -95,8 +95,7 @@ START_TEST(the_server_follows_editors_and_deploys)
 	static const char *const changes[] = {
 		"printf 0 >current/theme/parts/a",
 		"printf 1 >draft; mv draft current/theme/parts/a",
-		"mkdir -p v2/theme/parts; printf 2 >v2/theme/parts/a; ln -s v2 next; mv -T next "
-		"current",
+		"cp -r v1 v2; printf 2 >v2/theme/parts/a; ln -s v2 next; mv -T next current",
 		"printf 3 >v2/theme/parts/a",
 		"rm -r v2/theme; mkdir -p v2/theme/parts; printf 4 >v2/theme/parts/a",
 		"printf 5 >outside; ln -sf \"$PWD/outside\" v2/theme/parts/a",
