@@ -26,8 +26,10 @@ median() {
 		awk '{ at[NR] = $1 } END { print (at[int((NR + 1) / 2)] + at[int(NR / 2) + 1]) / 2 }'
 }
 
-lowest() {
-	sort -g "$1.series" | sed -n 1p
+# The range of the middle half of a series.
+quartiles() {
+	sort -g "$1.series" |
+		awk '{ at[NR] = $1 } END { printf "%.2f–%.2f\n", at[int(NR / 4) + 1], at[NR - int(NR / 4)] }'
 }
 
 highest() {
@@ -75,9 +77,11 @@ load() {
 	[[ $(figure wrong) == 0 ]] || fail "$1 gave $(figure wrong) wrong answers"
 }
 
-# load_with_wrk NAME PATH BODY_BYTES [OPTION...]: one second of requests for one page.
+# load_with_wrk NAME PATH BODY_BYTES [OPTION...]: a quarter of a second of requests for one page.
+# wrk counts its duration in whole seconds, but it also reports when it is interrupted.
 load_with_wrk() {
-	against "$1" wrk --threads 1 --connections 64 --duration 1s "${@:4}" "$(url "$1" "$2")"
+	against "$1" timeout --foreground --preserve-status --signal INT 0.25 \
+		wrk --threads 1 --connections 64 --duration 1s "${@:4}" "$(url "$1" "$2")"
 	awk -v body_bytes="$3" '
 		/Non-2xx|Socket errors/ { wrong = 1 }
 		/requests in/ {

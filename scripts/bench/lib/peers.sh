@@ -16,8 +16,7 @@ start_nginx() {
 			default_type text/html;
 			keepalive_requests 1000000000;
 			keepalive_timeout 600s;
-			sendfile on;
-			tcp_nopush on;
+			sendfile off; # at these sizes a read and a write cost less
 			open_file_cache max=10000;
 			$(printf "%s_temp_path $PWD/$1.run;\n" client_body proxy fastcgi uwsgi scgi)
 			$2

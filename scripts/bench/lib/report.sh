@@ -51,14 +51,14 @@ result() {
 
 # ratios_table HEADING UNIT
 ratios_table() {
-	table "$1" "vpcache, $2" "Other, $2" "Ratio (range)" Target Verdict
+	table "$1" "vpcache, $2" "Other, $2" "Ratio (quartiles)" Target Verdict
 }
 
 # ratio LABEL OURS THEIRS [LIMIT]: a row of a ratios_table, from two series.
 ratio() {
 	pair "$2" "$3"
 	row "$1" "$(rounded "$(median "$2")")" "$(rounded "$(median "$3")")" \
-		"$(rounded "$(median ratio)") ($(rounded "$(lowest ratio)")–$(rounded "$(highest ratio)"))" \
+		"$(rounded "$(median ratio)") ($(quartiles ratio))" \
 		"${4:+at most $4}" "${4:+$(verdict "$(median ratio)" 'at most' "$4")}"
 }
 

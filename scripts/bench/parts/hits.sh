@@ -60,7 +60,7 @@ measure_plain() {
 
 	# From here on, only a hit can be right.
 	stop origin
-	interleave "$(size 9 1)" plain_round "${names[@]}"
+	interleave "$(size 21 3)" plain_round "${names[@]}"
 	stop_all
 
 	ratio '8 KB file, beside nginx' file nginx 1
@@ -111,7 +111,7 @@ measure_compressed() {
 	done
 
 	stop origin
-	interleave "$(size 7 1)" compressed_round "${names[@]}"
+	interleave "$(size 21 3)" compressed_round "${names[@]}"
 
 	ratio '50 KB file, compressed, beside nginx gzip_static' large-file large-nginx 1
 	ratio '50 KB rendered page, compressed, beside nginx gzip_static' large-page large-nginx 1

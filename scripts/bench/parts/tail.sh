@@ -2,7 +2,7 @@
 # CPU per request over a long tail of pages, most of them on disk, and the cost of a miss.
 
 PAGES=$(size 200000 5000)
-REQUESTS=$(size 30000 3000)
+REQUESTS=$(size 10000 3000)
 MISSES=$(size 3000 300)
 
 # start_caches DIRECTORY
@@ -54,10 +54,10 @@ measure_traffic() {
 
 	# From here on, only a hit can be right.
 	stop origin
-	visit vpcache --order zipf --requests $((3 * REQUESTS))
-	visit nginx --order zipf --requests $((3 * REQUESTS))
-	interleave "$(size 7 1)" zipf_round vpcache nginx
-	interleave "$(size 7 1)" uniform_round vpcache nginx
+	visit vpcache --order zipf --requests $((10 * REQUESTS))
+	visit nginx --order zipf --requests $((10 * REQUESTS))
+	interleave "$(size 15 3)" zipf_round vpcache nginx
+	interleave "$(size 15 3)" uniform_round vpcache nginx
 	stop_all
 }
 
