@@ -168,7 +168,7 @@ static bool make_room(struct hot *hot, const struct view *view, size_t weight, u
 }
 
 static bool entry_add(struct hot *hot, const struct view *view, const struct hot_name *name,
-                      struct page *page, uint64_t changes, unsigned worth)
+                      struct page *page, uint64_t hidings, unsigned worth)
 {
 	size_t weight = weight_of(hot, page);
 
@@ -182,7 +182,7 @@ static bool entry_add(struct hot *hot, const struct view *view, const struct hot
 	entry->page = page_hold(page);
 	entry->epoch = view->epoch;
 	entry->loaded_ns = time_steady();
-	entry->changes = changes;
+	entry->hidings = hidings;
 	entry->weight_bytes = weight;
 
 	*link_to(hot, name) = entry;
@@ -193,7 +193,7 @@ static bool entry_add(struct hot *hot, const struct view *view, const struct hot
 }
 
 bool hot_offer(struct hot *hot, const struct view *view, const struct hot_name *name,
-               struct page *page, uint64_t changes)
+               struct page *page, uint64_t hidings)
 {
 	unsigned popularity = popularity_of(view->popularity, name->hash);
 
@@ -211,7 +211,7 @@ bool hot_offer(struct hot *hot, const struct view *view, const struct hot_name *
 	if (old)
 		entry_remove(hot, old);
 
-	bool kept = entry_add(hot, view, name, page, changes, worth);
+	bool kept = entry_add(hot, view, name, page, hidings, worth);
 
 	unlock_all(hot, view);
 	return kept;
@@ -225,11 +225,11 @@ void hot_replace(struct hot *hot, const struct view *view, const struct hot_name
 	struct hot_entry *entry = hot_find(hot, name);
 
 	if (entry && entry->page == old) {
-		uint64_t changes = entry->changes;
+		uint64_t hidings = entry->hidings;
 
 		entry_remove(hot, entry);
 		if (page)
-			entry_add(hot, view, name, page, changes, POPULARITY_MAX);
+			entry_add(hot, view, name, page, hidings, POPULARITY_MAX);
 	}
 	unlock_all(hot, view);
 }

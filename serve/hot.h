@@ -41,7 +41,7 @@ struct hot_entry {
 	struct page *page;
 	uint64_t epoch; /* of the view that it was read through */
 	int64_t loaded_ns;
-	uint64_t changes;
+	uint64_t hidings; /* the tree's, before the page was read */
 	size_t weight_bytes;
 	TAILQ_ENTRY(hot_entry) link;
 	struct hot_copy copies[];
@@ -57,10 +57,10 @@ struct hot_entry *hot_find(const struct hot *hot, const struct hot_name *name);
 
 /*
  * Keeps the page if there is room, or if it is more popular than what it would push out, so that a
- * crawler's one pass over the long tail pushes out nothing. `changes` is from before it was read.
+ * crawler's one pass over the long tail pushes out nothing. `hidings` is from before it was read.
  */
 bool hot_offer(struct hot *hot, const struct view *view, const struct hot_name *name,
-               struct page *page, uint64_t changes);
+               struct page *page, uint64_t hidings);
 
 /* Puts `page` in the place of `old`, if that is still there. NULL only removes it. */
 void hot_replace(struct hot *hot, const struct view *view, const struct hot_name *name,

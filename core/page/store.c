@@ -154,6 +154,9 @@ static bool publish_one(const struct view *view, struct page *page, struct draft
 	    !shelf_put(tree, page, body, replaced, error))
 		return false;
 	tree->changes++;
+	if (!visible && places.visible.size > 0 &&
+	    faccessat(tree->root_fd, places.visible.data, F_OK, 0) == 0)
+		tree->hidings++;
 	*stored = true;
 	return true;
 }

@@ -27,6 +27,9 @@ struct tree {
 	/* Counts the pages that this process replaced or removed, so that copies are looked at. */
 	_Atomic uint64_t changes;
 
+	/* Counts the files with no record that it hid behind a record, which they don't show. */
+	_Atomic uint64_t hidings;
+
 	/* The rest is tree.c's own. */
 	atomic_size_t references;
 	struct file_identity root_identity;

@@ -62,19 +62,26 @@ static bool old_page_is_fresh(struct render *render)
 	if (!render->old)
 		return false;
 
-	struct judgement judgement = page_judge(view, render->old);
-
 	if (render->old->skewed) {
 		board_add(view->tree->board, TALLY_SKEW, 1);
 		counters_trouble(view->counters, TROUBLE_SKEW,
 		                 "%s is dated after the tree's clock; it is rendered again",
 		                 flight->key);
 	}
+	return page_judge(view, render->old).verdict == VERDICT_FRESH;
+}
 
-	/* A source's validators may not have noticed whatever a purge was made for. */
-	render->revalidating = judgement.verdict != VERDICT_PURGED && judgement.purge_id == 0 &&
-	                       !render->old->skewed && view->settings->source == SOURCE_ORIGIN;
-	return judgement.verdict == VERDICT_FRESH;
+/* Asked after the flight's instant: a source's validators may miss what a purge was made for. */
+static bool may_revalidate(const struct render *render)
+{
+	const struct view *view = &render->flight->view;
+
+	if (!render->old || render->old->skewed || view->settings->source != SOURCE_ORIGIN)
+		return false;
+
+	struct judgement judgement = page_judge(view, render->old);
+
+	return judgement.verdict != VERDICT_PURGED && judgement.purge_id == 0;
 }
 
 /* The answer is for one visitor. What was collected of it goes first. */
@@ -261,11 +268,10 @@ static bool ask_source(struct render *render, struct error *error)
 	struct flight *flight = render->flight;
 	struct ask ask = {&flight->view, "GET", flight->key, &headers, false, NULL, 0};
 
-	fields_add_all(&headers, &flight->headers);
-	render->revalidating = render->revalidating &&
-	                       caching_ask_if_changed(&render->old->record.headers, &headers);
-
 	flight_begin(flight);
+	fields_add_all(&headers, &flight->headers);
+	render->revalidating = may_revalidate(render) &&
+	                       caching_ask_if_changed(&render->old->record.headers, &headers);
 	render->asked_ns = time_wall();
 	render->began_ns = time_steady();
 	render->sink = (struct sink){

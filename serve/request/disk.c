@@ -90,7 +90,7 @@ enum step step_disk(struct request *request)
 	bool fallback = request->aim >= AIM_FALLBACK;
 	struct error error;
 
-	request->changes = view->tree->changes;
+	request->hidings = view->tree->hidings;
 	request->epoch = view->epoch;
 	if (!fallback)
 		found.finding = page_find(view, &lookup, &found.page, &error);
@@ -134,7 +134,7 @@ static void keep_hot(struct request *request)
 	/* The tree may have been swapped while a reader had the request. */
 	if (request->tier != TIER_DISK || page->provisional || view->settings->dev ||
 	    request->epoch != view->epoch ||
-	    !hot_offer(services->hot, view, name, page, request->changes))
+	    !hot_offer(services->hot, view, name, page, request->hidings))
 		return;
 
 	if (page->kind != PAGE_RENDERED && name->accepted != ENCODING_IDENTITY &&

@@ -37,9 +37,8 @@ static bool copy_refresh(const struct request *request, const struct hot_entry *
 	uint64_t changes = view->tree->changes;
 	int64_t now_ns = request->began_ns;
 
-	/* A generator's page may have been hidden by a record, which its own file does not show. */
 	if (entry->epoch != view->epoch ||
-	    (entry->page->kind == PAGE_PLACED && entry->changes != changes))
+	    (entry->page->kind == PAGE_PLACED && entry->hidings != view->tree->hidings))
 		return false;
 
 	if (now_ns - copy->checked_ns >= RECHECK_NS || copy->changes != changes ||

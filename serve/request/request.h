@@ -94,7 +94,7 @@ struct request {
 
 	enum aim aim;
 	struct reading *reading;
-	uint64_t changes; /* the tree's, before the page was read */
+	uint64_t hidings; /* the tree's, before the page was read */
 	uint64_t epoch;   /* the view's, likewise */
 	enum tier tier;
 	struct page *page;

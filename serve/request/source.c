@@ -147,7 +147,7 @@ static bool is_not_ours(struct request *request, const struct judgement *judgeme
 	const struct result *result = &request->waiter.result;
 	const struct record *record = &result->page->record;
 
-	if (result->late && judgement->verdict == VERDICT_PURGED)
+	if ((result->late || !result->rendered) && judgement->verdict == VERDICT_PURGED)
 		return true;
 	if (!record->variant || result->led)
 		return false;
