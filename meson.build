@@ -66,3 +66,6 @@ subdir('cmd')
 subdir('tests')
 subdir('man')
 subdir('scripts/dist')
+if get_option('fuzz')
+  subdir('tests/fuzz')
+endif
