@@ -55,6 +55,15 @@ static void derive_source(struct settings *settings)
 	}
 }
 
+/* An application's cookies and an edge's tags both make for long headers. */
+static void derive_header_room(struct settings *settings)
+{
+	bool roomy = settings->origin || settings->edge.strategy != EDGE_NONE;
+
+	if (!settings->max_header_bytes)
+		settings->max_header_bytes = roomy ? 32 * KIB : 16 * KIB;
+}
+
 static void derive_from_machine(struct settings *settings)
 {
 	char host[HOST_NAME_MAX + 1] = "";
@@ -160,6 +169,7 @@ bool draft_finish(struct draft *draft, struct error *error)
 {
 	derive_source(draft->settings);
 	derive_lifetimes(draft->settings);
+	derive_header_room(draft->settings);
 	derive_from_machine(draft->settings);
 	return check_one_source(draft, error) && check_needs(draft, error) &&
 	       check_nothing_private_is_served(draft, error);

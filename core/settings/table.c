@@ -120,10 +120,12 @@ const struct setting settings_table[] = {
          .choices = CHOICES("content", "origin")},
 	{"max-connections", SETTING_COUNT, FIELD(max_connections), "10000",
          "Connections that may be open at once", .least = 1, .most = 1000000},
-	{"max-header-size", SETTING_SIZE, FIELD(max_header_bytes), "32K",
+	{"max-header-size", SETTING_SIZE, FIELD(max_header_bytes), NULL,
          "Each connection's room for headers",
-         .prose = "A request's headers and those of its response must fit in it together.",
-         .least = 8 * KIB, .most = MIB},
+         .prose = "A request's headers and those of its response must fit in it together. "
+                  "The whole room is wiped after each request, so more of it costs CPU on every "
+                  "hit.",
+         .derived = "32K with origin or edge, else 16K", .least = 8 * KIB, .most = MIB},
 	{"idle-timeout", SETTING_DURATION, FIELD(idle_timeout_ns), "30s",
          "How long a silent connection is kept", .least = SECOND, .most = DAY},
 	{"disk-timeout", SETTING_DURATION, FIELD(disk_timeout_ns), "250ms",

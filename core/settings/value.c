@@ -204,8 +204,11 @@ void values_start(const struct setting *table, void *holder)
 			values_start(setting->members, setting_field(setting, holder));
 		if (setting->type == SETTING_DURATION)
 			*(int64_t *)setting_field(setting, holder) = DURATION_UNSET;
-		if (setting->initial && !value_set(setting, holder, typed, "/", &error))
-			assert(!"a default does not parse");
+
+		__attribute__((unused)) bool parsed =
+			!setting->initial || value_set(setting, holder, typed, "/", &error);
+
+		assert(parsed);
 	}
 }
 
