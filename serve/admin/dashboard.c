@@ -110,9 +110,9 @@ static void traffic_add(struct buffer *page, const struct plot *plot, const json
 		html_add(page, "<a href=\"./?span={}{}\"{}>{}</a>", spans[i].name,
 		         live ? "&live" : "", &spans[i] == span ? " aria-current=true" : "",
 		         spans[i].name);
-	buffer_add_string(page, "</nav></div><div class=wide>");
+	buffer_add_string(page, "</nav></div>");
 	plot_draw(page, plot, json_object_get(purges, "purges"));
-	buffer_add_string(page, "</div></section>");
+	buffer_add_string(page, "</section>");
 }
 
 static bool page_reply(struct inquiry *inquiry, const struct extras *extras, struct error *error)

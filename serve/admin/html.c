@@ -50,7 +50,7 @@ const char html_style[] =
 	".pair { grid-template-columns: repeat(auto-fit, minmax(min(20rem, 100%), 1fr)) }"
 	".tiles b { display: block; font-size: 1.55rem; font-weight: 600 }"
 
-	".wide { overflow-x: auto } svg { display: block; width: 100%; min-width: 36rem }"
+	".wide { overflow-x: auto } svg { display: block; width: 100%; overflow: visible }"
 	"svg text { fill: var(--faint); font-size: 12px } svg .grid { stroke: var(--line) }"
 	"svg .ratio { fill: none; stroke: var(--good); stroke-width: 2.5; stroke-linecap: round;"
 	" stroke-linejoin: round }"
@@ -58,9 +58,10 @@ const char html_style[] =
 	"svg .purge line { stroke: var(--mark); stroke-dasharray: 4 3 }"
 	"svg .purge text { fill: var(--mark) }"
 
-	"table { width: 100%; min-width: 36rem; border-collapse: collapse }"
+	"table { width: 100%; border-collapse: collapse }"
 	"th, td { padding: .4rem 1rem .4rem 0; text-align: left; overflow-wrap: break-word }"
-	"td { border-top: 1px solid var(--line) } td code, td small { overflow-wrap: anywhere }"
+	"td { border-top: 1px solid var(--line) } time { white-space: nowrap }"
+	"td code { display: inline-block; max-width: 18rem }"
 	"td:last-child { padding-right: 0; text-align: right }"
 	"dl { display: grid; grid-template-columns: max-content 1fr; gap: .15rem 1rem; margin: 0;"
 	" align-items: baseline } dd { margin: 0 }"
@@ -71,4 +72,8 @@ const char html_style[] =
 	"input[type=text], textarea { flex: 1; min-width: 8rem; background: var(--back) }"
 	"button { cursor: pointer; white-space: nowrap } button:hover { border-color: var(--faint) "
 	"}"
-	"button.strong { color: var(--card); background: var(--mark); border-color: var(--mark) }";
+	"button.strong { color: var(--card); background: var(--mark); border-color: var(--mark) }"
+
+	"@media (max-width: 44rem) { body { padding: .8rem } svg text { font-size: 22px }"
+	" svg { padding: .3rem .8rem } tr > :nth-child(6) { display: none }"
+	" th, td { padding-right: .5rem; font-size: .87rem } }";
