@@ -222,8 +222,9 @@ static void *caller_serve(void *argument)
 
 static void caller_join(struct caller *caller)
 {
-	if (TAKE(caller->control))
+	if (caller->control)
 		pthread_join(caller->thread, NULL);
+	caller->control = NULL;
 }
 
 static struct caller *caller_find_slot(struct control *control)
