@@ -79,14 +79,16 @@ static bool run_purge_all(struct call *call, struct error *error)
 	AUTO(order_free) struct purge_order order = order_from_flags(call);
 	struct fingerprint fingerprint;
 
-	if (theme_fingerprint(call->settings, &fingerprint, error))
-		order.fingerprint = *fingerprint.text ? fingerprint.text : NULL;
-	else if (fields_get(&call->flags, "force"))
+	if (!theme_fingerprint(call->settings, &fingerprint, error)) {
+		if (!fields_get(&call->flags, "force"))
+			return error_wrap(error, "nothing was purged, since the theme is unusable "
+			                         "(--force purges all the same)");
 		log_line("warning: %s", error->message);
-	else
-		return error_wrap(error, "nothing was purged, since the theme is unusable (--force "
-		                         "purges all the same)");
+		if (!theme_hash(call->settings, &fingerprint, error))
+			fingerprint = (struct fingerprint){0};
+	}
 
+	order.fingerprint = *fingerprint.text ? fingerprint.text : NULL;
 	return scopes_add(&order.scopes, SCOPE_ALL, NULL, NULL, error) &&
 	       carry_out(call, &order, error);
 }
@@ -123,23 +125,23 @@ const struct command command_purge = {
 	.summary = "Purge pages by URL, prefix, tag or route",
 	.description =
 		"Marks pages as wrong as of now. Once the command returns, the purge is on disk "
-                "and "
+		"and "
 		"no request gets one of them: each is rendered again when it is next asked for. No "
 		"page is touched, so it takes the same time on any size of site, needs no running "
 		"server, and can be taken back with `vpcache undo`.\n\n"
 		"A URL is a path or a full URL, encoded or not. Without a query it covers all its "
 		"queries. A prefix matches whole segments: /blog covers /blog, /blog/ and /blog/x, "
 		"never /blogroll. A route's purge keeps covering the same paths if the route is "
-                "later "
+		"later "
 		"renamed or removed. One call is one purge with one id, and takes up to 10,000 "
 		"scopes.\n\n"
 		"An unknown route is refused. A URL, prefix or tag that no stored page has ever "
-                "had "
+		"had "
 		"is recorded, with a warning. With no source, nothing could replace a file, so "
-                "none "
+		"none "
 		"leaves service.\n\n"
 		"With an edge or a fleet, the command waits a few seconds for them, and exits with "
-                "3 "
+		"3 "
 		"if they have not confirmed. The purge holds here, and the server keeps trying.",
 	.flags = purge_flags,
 	.examples = purge_examples,
@@ -164,14 +166,14 @@ const struct command command_purge_all = {
 	.description =
 		"Marks every page as wrong as of now, with one small write. Each is rendered again "
 		"when it is next asked for, or by `vpcache warm`. Assets that vpcache did not "
-                "render "
+		"render "
 		"stay in service. It needs no running server, and `vpcache undo` restores the "
-                "earlier "
+		"earlier "
 		"cutoff. A soft purge leaves the cutoff where it is.\n\n"
 		"It records the theme's fingerprint, so that the server does not purge a second "
-                "time "
+		"time "
 		"for the same change. If the theme is missing, or a site's theme does not parse, "
-                "no "
+		"no "
 		"page could be rendered again, so it refuses.\n\n"
 		"It waits for an edge or a fleet as `vpcache purge` does.",
 	.flags = purge_all_flags,

@@ -35,8 +35,8 @@ static unsigned worth_of(const struct view *view, const struct page *page, bool 
 	if (damaged || (route && route->bypass))
 		return WORTHLESS;
 
-	/* A list outlasts the variants that it names, which share its key. */
-	if (page->record.status == STATUS_VARIANTS)
+	/* A list outlasts the variants that it names, and a retired page's record all else. */
+	if (page->record.status == STATUS_VARIANTS || page->record.status == STATUS_RETIRED)
 		return worth + POPULARITY_MAX + 1;
 
 	struct judgement judgement = page_judge(view, page);
