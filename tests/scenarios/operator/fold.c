@@ -1,0 +1,214 @@
+/* Old purges leave the ledger, and no page revives. */
+#include "tests/scenarios/operator/shop.h"
+
+#define LONG_ENOUGH (7 * DAY + HOUR)
+
+/* Leaves the folding to `gc`: a server that was running would do it first. */
+static void time_passes(struct shop shop, int64_t duration_ns)
+{
+	server_stop(shop.server);
+	clock_advance(duration_ns);
+	server_restart(shop.server);
+}
+
+START_TEST(a_purge_is_folded_after_seven_days)
+{
+	struct shop shop = shop_open("stale-while-revalidate: forever\n");
+
+	shop_stock(shop, "/bread", "/cake", "/about", "/soft");
+	vpcache(shop.server, "purge", "--tag", "prices");
+	vpcache(shop.server, "purge", "/soft", "--soft");
+	shop_expect(shop, "new", "/cake");
+
+	time_passes(shop, 7 * DAY - HOUR);
+	expect_number(shop_ask(shop, "gc"), "folded", 0);
+	time_passes(shop, 2 * HOUR);
+
+	const json_t *answer = shop_ask(shop, "gc");
+
+	expect_number(answer, "folded", 2);
+	expect_number(answer, "folded_pages", 2);
+	expect_number(shop_ask(shop, "purges"), "in_force", 0);
+	expect_exit(vpcache_try(shop.server, "undo"), 1);
+
+	shop_say(shop, "newest");
+	shop_expect(shop, "newest", "/bread", "/soft");
+	shop_expect(shop, "new", "/cake");
+	shop_expect(shop, "old", "/about");
+}
+END_TEST
+
+START_TEST(a_folded_cutoff_stays)
+{
+	struct shop shop = shop_open("");
+	const char *at = json_string_at(shop_ask(shop, "purge-all"), "at");
+
+	time_passes(shop, LONG_ENOUGH);
+	expect_number(shop_ask(shop, "gc"), "folded", 1);
+	vpcache(shop.server, "purge-all");
+	expect_text(shop_ask(shop, "undo"), "cutoff", at);
+}
+END_TEST
+
+START_TEST(a_later_purge_does_not_shield_a_page_from_folding)
+{
+	struct shop shop = shop_open("");
+
+	shop_stock(shop, "/a", "/b");
+	vpcache(shop.server, "purge", "/a");
+	time_passes(shop, LONG_ENOUGH);
+	vpcache(shop.server, "purge-all");
+	expect_number(shop_ask(shop, "gc"), "folded", 1);
+
+	vpcache(shop.server, "undo");
+	shop_expect(shop, "new", "/a");
+	shop_expect(shop, "old", "/b");
+}
+END_TEST
+
+START_TEST(an_undone_purge_is_folded_without_its_pages)
+{
+	struct shop shop = shop_open("");
+
+	shop_stock(shop, "/a");
+	vpcache(shop.server, "purge-all");
+	vpcache(shop.server, "undo");
+	time_passes(shop, LONG_ENOUGH);
+
+	expect_number(shop_ask(shop, "gc"), "folded", 1);
+	expect_null(shop_ask(shop, "status"), "cutoff");
+	shop_expect(shop, "old", "/a");
+}
+END_TEST
+
+START_TEST(every_purge_that_covers_a_page_with_no_record_stays)
+{
+	scratch_write("tree/docs/a.html", "placed");
+	scratch_write("tree/images/a.png", "an asset");
+
+	struct shop shop = shop_open("");
+
+	vpcache(shop.server, "purge", "/docs/a");
+	vpcache(shop.server, "purge", "--prefix", "/docs");
+	vpcache(shop.server, "purge", "--prefix", "/images");
+	time_passes(shop, LONG_ENOUGH);
+
+	const json_t *answer = shop_ask(shop, "gc");
+
+	expect_number(answer, "kept_covering", 2);
+	expect_number(answer, "folded", 1);
+	vpcache(shop.server, "undo");
+	expect_verdict(shop, "/docs/a.html", "purged");
+}
+END_TEST
+
+START_TEST(a_purge_that_is_not_relayed_stays)
+{
+	struct origin *api = origin_start();
+
+	origin_set(api, "*", "", .status = 500);
+	scratch_write("cdn.token", "secret\n");
+
+	struct shop shop = shop_open(formatted("url: https://example.org\n"
+	                                       "edge:\n"
+	                                       "  strategy: tag-purge\n"
+	                                       "  tenant: bakery\n"
+	                                       "  provider: fastly\n"
+	                                       "  zone: service\n"
+	                                       "  token-file: cdn.token\n"
+	                                       "  api: %s\n",
+	                                       api->url));
+
+	vpcache(shop.server, "purge", "/a", "--no-wait");
+	time_passes(shop, LONG_ENOUGH);
+
+	const json_t *answer = shop_ask(shop, "gc");
+
+	expect_number(answer, "kept_unrelayed", 1);
+	expect_number(answer, "folded", 0);
+	expect_text(shop_ask(shop, "purges"), "purges.0.pending.0", "edge");
+}
+END_TEST
+
+START_TEST(a_damaged_page_goes_with_its_purge)
+{
+	struct shop shop = shop_open("");
+
+	shop_stock(shop, "/a");
+	vpcache(shop.server, "purge", "/a");
+	shell("touch tree/a.html");
+	time_passes(shop, LONG_ENOUGH);
+
+	expect_number(shop_ask(shop, "gc"), "folded", 1);
+	ck_assert(!scratch_exists("tree/a.html"));
+}
+END_TEST
+
+START_TEST(nothing_is_folded_past_a_page_that_cannot_be_read_or_a_failed_sync)
+{
+	struct shop shop = shop_open("");
+
+	shop_stock(shop, "/a");
+	vpcache(shop.server, "purge", "/a");
+	time_passes(shop, LONG_ENOUGH);
+
+	struct fault *fault = fault_start(FAULT_READ, "tree/.vpcache/records/*/*", EIO);
+
+	expect_exit(vpcache_try(shop.server, "gc"), 1);
+	fault_stop(fault);
+	expect_verdict(shop, "/a", "purged");
+
+	fault = fault_start(FAULT_SYNC, "tree", EIO);
+	expect_exit(vpcache_try(shop.server, "gc"), 1);
+	fault_stop(fault);
+	expect_number(shop_ask(shop, "purges"), "in_force", 1);
+}
+END_TEST
+
+START_TEST(the_server_folds_by_itself_and_a_render_in_flight_does_not_revive)
+{
+	struct shop shop = shop_open("");
+
+	shop_expect(shop, "old", "/stored");
+	origin_hold(shop.origin);
+
+	struct visit *early = visit_start(shop.server, "/slow");
+
+	origin_await_requests(shop.origin, 2);
+	shop_say(shop, "new");
+	vpcache(shop.server, "purge", "/slow", "/stored");
+
+	clock_advance(LONG_ENOUGH);
+	server_await_log(shop.server, "old purges folded: 1");
+	expect_number(shop_ask(shop, "purges"), "in_force", 0);
+
+	origin_release(shop.origin);
+	visit_finish(early);
+	shop_expect(shop, "new", "/slow", "/stored");
+}
+END_TEST
+
+START_TEST(one_purge_all_replaces_a_full_ledger)
+{
+	struct shop shop = shop_open("");
+
+	shop_stock(shop, "/a");
+	shell("for i in $(seq 25); do $VPCACHE purge -q $(seq -f --tag=%%g 10000); done "
+	      "2>/dev/null");
+	expect_number(shop_ask(shop, "purges", "--limit", "1"), "in_force", 25);
+	shop_expect(shop, "old", "/a");
+
+	expect_contains(vpcache(shop.server, "purge", "/b")->err, "was full");
+	expect_number(shop_ask(shop, "purges"), "in_force", 2);
+	shop_expect(shop, "new", "/a");
+}
+END_TEST
+
+SUITE(a_purge_is_folded_after_seven_days, a_folded_cutoff_stays,
+      a_later_purge_does_not_shield_a_page_from_folding,
+      an_undone_purge_is_folded_without_its_pages,
+      every_purge_that_covers_a_page_with_no_record_stays, a_purge_that_is_not_relayed_stays,
+      a_damaged_page_goes_with_its_purge,
+      nothing_is_folded_past_a_page_that_cannot_be_read_or_a_failed_sync,
+      the_server_folds_by_itself_and_a_render_in_flight_does_not_revive,
+      one_purge_all_replaces_a_full_ledger)
