@@ -85,8 +85,7 @@ static bool count_event(const yaml_event_t *event, struct tally *tally, struct e
 	}
 
 	if (tally->depth > SYNTAX_MAX_DEPTH)
-		return error_usage(error, "it nests past the limit of %d levels",
-		                   SYNTAX_MAX_DEPTH);
+		return error_usage(error, "it nests past the limit of %d levels", SYNTAX_MAX_DEPTH);
 	if (tally->aliases > SYNTAX_MAX_ALIASES)
 		return error_usage(error, "it is over the limit of %d anchors and aliases",
 		                   SYNTAX_MAX_ALIASES);
