@@ -58,8 +58,10 @@ struct server *server_launch(const char *yaml, struct launch launch)
 {
 	struct server *server = test_keep(NEW(struct server));
 
+	/* On a loaded machine a read may pass any timeout, and then costs a render. */
 	if (yaml)
-		settings_write(launch.directory, yaml);
+		settings_write(launch.directory,
+		               formatted("%s%s", line_unless_set(yaml, "disk-timeout", "0"), yaml));
 	server->launch = launch;
 	server->launch.arguments = words_keep(launch.arguments);
 	server->launch.environment = words_keep(launch.environment);

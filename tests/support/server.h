@@ -21,6 +21,7 @@ void settings_write(const char *directory, const char *yaml);
 
 /*
  * Writes the settings, unless they are NULL, starts `vpcache serve`, and waits until it listens.
+ * Unless the YAML sets disk-timeout, there is none.
  * When the test ends, the server must still be running, and must then stop cleanly.
  *
  *	server_start(formatted("origin: %s\nttl: 1h\n", origin->url));
