@@ -65,9 +65,11 @@ START_TEST(preconditions_are_weighed_in_the_order_of_the_standard)
 
 		struct reply *reply = visit_read(visit);
 
-		ck_assert_msg(reply->status == cases[i].status, "%d for %s", reply->status, cases[i].first);
+		ck_assert_msg(reply->status == cases[i].status, "%d for %s", reply->status,
+		              cases[i].first);
 		if (reply->status == 304)
-			expect_header(expect_header(reply, "ETag", tag), "Cache-Control", "public, max-age=0");
+			expect_header(expect_header(reply, "ETag", tag), "Cache-Control",
+			              "public, max-age=0");
 	}
 }
 END_TEST
@@ -108,7 +110,8 @@ START_TEST(a_304_is_only_for_bytes_that_the_client_has)
 
 	struct reply *first = fetch(server, "/");
 	const char *by_tag = formatted("If-None-Match: %s", reply_header(first, "ETag"));
-	const char *by_date = formatted("If-Modified-Since: %s", reply_header(first, "Last-Modified"));
+	const char *by_date =
+		formatted("If-Modified-Since: %s", reply_header(first, "Last-Modified"));
 
 	vpcache(server, "purge-all");
 	expect_reply(fetch(server, "/", .headers = WORDS(by_tag)), 304, "");
@@ -120,4 +123,6 @@ START_TEST(a_304_is_only_for_bytes_that_the_client_has)
 }
 END_TEST
 
-SUITE(head_is_get_without_the_body, preconditions_are_weighed_in_the_order_of_the_standard, a_missing_page_ignores_conditions_and_ranges, an_etag_follows_the_content_and_not_the_file, a_304_is_only_for_bytes_that_the_client_has)
+SUITE(head_is_get_without_the_body, preconditions_are_weighed_in_the_order_of_the_standard,
+      a_missing_page_ignores_conditions_and_ranges, an_etag_follows_the_content_and_not_the_file,
+      a_304_is_only_for_bytes_that_the_client_has)

@@ -7,11 +7,21 @@ START_TEST(a_url_finds_its_file)
 		const char *file;
 		const char *target;
 	} cases[] = {
-		{"a/index.html", "/a/"}, {"b/index.html", "/b/index.html"}, {"c.html", "/c"},
-		{"d.html", "/d.html"}, {"home/index.html", "/"}, {"v1.2/index.html", "/v1.2/"},
-		{"notes-1.2.html", "/notes-1.2"}, {"café/index.html", "/caf%c3%a9/"}, {"naïve.txt", "/naïve.txt"},
-		{"c++/index.html", "/c++/"}, {"g++/index.html", "/g%2B%2B/"}, {"c#/index.html", "/c%23/"},
-		{"two words.txt", "/two%20words.txt"}, {"100%.txt", "/100%25.txt"}, {"CNAME", "/CNAME"},
+		{"a/index.html", "/a/"},
+		{"b/index.html", "/b/index.html"},
+		{"c.html", "/c"},
+		{"d.html", "/d.html"},
+		{"home/index.html", "/"},
+		{"v1.2/index.html", "/v1.2/"},
+		{"notes-1.2.html", "/notes-1.2"},
+		{"café/index.html", "/caf%c3%a9/"},
+		{"naïve.txt", "/naïve.txt"},
+		{"c++/index.html", "/c++/"},
+		{"g++/index.html", "/g%2B%2B/"},
+		{"c#/index.html", "/c%23/"},
+		{"two words.txt", "/two%20words.txt"},
+		{"100%.txt", "/100%25.txt"},
+		{"CNAME", "/CNAME"},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -61,7 +71,8 @@ START_TEST(what_is_missing_gets_the_sites_404_page_and_no_listing)
 
 	scratch_write("tree/404.html", "our own");
 	await_body(server, "/nothing", "our own");
-	expect_header(expect_status(server, "/a.png", 404), "Content-Type", "text/html; charset=utf-8");
+	expect_header(expect_status(server, "/a.png", 404), "Content-Type",
+	              "text/html; charset=utf-8");
 }
 END_TEST
 
@@ -79,10 +90,15 @@ START_TEST(a_files_type_follows_its_name)
 		const char *name;
 		const char *type;
 	} cases[] = {
-		{"a.css", "text/css; charset=utf-8"}, {"a.txt", "text/plain; charset=utf-8"},
-		{"a.mjs", "text/javascript; charset=utf-8"}, {"a.wasm", "application/wasm"},
-		{"a.webmanifest", "application/manifest+json"}, {"a.avif", "image/avif"},
-		{"a.woff2", "font/woff2"}, {"A.JPG", "image/jpeg"}, {"a.unheard-of", "application/octet-stream"},
+		{"a.css", "text/css; charset=utf-8"},
+		{"a.txt", "text/plain; charset=utf-8"},
+		{"a.mjs", "text/javascript; charset=utf-8"},
+		{"a.wasm", "application/wasm"},
+		{"a.webmanifest", "application/manifest+json"},
+		{"a.avif", "image/avif"},
+		{"a.woff2", "font/woff2"},
+		{"A.JPG", "image/jpeg"},
+		{"a.unheard-of", "application/octet-stream"},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -91,7 +107,9 @@ START_TEST(a_files_type_follows_its_name)
 	struct server *server = server_start("");
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
-		expect_contains(reply_header(fetch(server, formatted("/%s", cases[i].name)), "Content-Type"), cases[i].type);
+		expect_contains(reply_header(fetch(server, formatted("/%s", cases[i].name)),
+		                             "Content-Type"),
+		                cases[i].type);
 }
 END_TEST
 
@@ -110,8 +128,12 @@ START_TEST(a_deploy_of_files_dated_in_the_past_is_served)
 
 	await_body(server, "/", "new");
 	eventually(fetch(server, "/removed")->status == 404);
-	expect_reply(fetch(server, "/", .headers = WORDS(formatted("If-Modified-Since: %s", date))), 200, "new");
+	expect_reply(fetch(server, "/", .headers = WORDS(formatted("If-Modified-Since: %s", date))),
+	             200, "new");
 }
 END_TEST
 
-SUITE(a_url_finds_its_file, a_directory_without_its_slash_redirects_keeping_the_query_and_naming_no_host, what_is_missing_gets_the_sites_404_page_and_no_listing, a_link_within_the_tree_is_followed, a_files_type_follows_its_name, a_deploy_of_files_dated_in_the_past_is_served)
+SUITE(a_url_finds_its_file,
+      a_directory_without_its_slash_redirects_keeping_the_query_and_naming_no_host,
+      what_is_missing_gets_the_sites_404_page_and_no_listing, a_link_within_the_tree_is_followed,
+      a_files_type_follows_its_name, a_deploy_of_files_dated_in_the_past_is_served)

@@ -11,7 +11,8 @@ static struct reply *await_encoding(struct server *server, const char *encoding)
 {
 	struct reply *reply;
 
-	eventually(reply_header(reply = fetch_accepting(server, "/", encoding), "Content-Encoding"));
+	eventually(
+		reply_header(reply = fetch_accepting(server, "/", encoding), "Content-Encoding"));
 	return expect_header(reply, "Content-Encoding", encoding);
 }
 
@@ -21,8 +22,13 @@ START_TEST(the_encoding_is_one_that_the_visitor_accepts)
 		const char *accepted;
 		const char *chosen;
 	} cases[] = {
-		{"gzip, deflate, br, zstd", "br"}, {"GZIP", "gzip"}, {"br;q=0, gzip", "gzip"},
-		{"gzip;q=0", NULL}, {"identity", NULL}, {"deflate", NULL}, {"", NULL},
+		{"gzip, deflate, br, zstd", "br"},
+		{"GZIP", "gzip"},
+		{"br;q=0, gzip", "gzip"},
+		{"gzip;q=0", NULL},
+		{"identity", NULL},
+		{"deflate", NULL},
+		{"", NULL},
 	};
 	const char *page = sample_page("home", 8000);
 
@@ -33,9 +39,11 @@ START_TEST(the_encoding_is_one_that_the_visitor_accepts)
 	ck_assert_uint_lt(await_encoding(server, "br")->sent_size, 2000);
 	ck_assert_uint_lt(await_encoding(server, "gzip")->sent_size, 2000);
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		struct reply *reply = expect_reply(fetch_accepting(server, "/", cases[i].accepted), 200, page);
+		struct reply *reply =
+			expect_reply(fetch_accepting(server, "/", cases[i].accepted), 200, page);
 
-		expect_header(expect_header(reply, "Content-Encoding", cases[i].chosen), "Vary", "Accept-Encoding");
+		expect_header(expect_header(reply, "Content-Encoding", cases[i].chosen), "Vary",
+		              "Accept-Encoding");
 	}
 }
 END_TEST
@@ -51,9 +59,12 @@ START_TEST(each_encoding_has_its_own_etag_and_vary_is_on_206_and_304)
 	const char *gzip = reply_header(await_encoding(server, "gzip"), "ETag");
 	const char *brotli = reply_header(await_encoding(server, "br"), "ETag");
 
-	ck_assert(strcmp(plain, gzip) != 0 && strcmp(plain, brotli) != 0 && strcmp(gzip, brotli) != 0);
+	ck_assert(strcmp(plain, gzip) != 0 && strcmp(plain, brotli) != 0 &&
+	          strcmp(gzip, brotli) != 0);
 
-	struct reply *same = fetch(server, "/", .headers = WORDS("Accept-Encoding: gzip", formatted("If-None-Match: %s", gzip)));
+	struct reply *same = fetch(
+		server, "/",
+		.headers = WORDS("Accept-Encoding: gzip", formatted("If-None-Match: %s", gzip)));
 	struct reply *part = fetch(server, "/", .headers = WORDS("Range: bytes=0-5"));
 
 	expect_header(expect_reply(same, 304, ""), "Vary", "Accept-Encoding");
@@ -83,7 +94,8 @@ START_TEST(images_are_not_compressed_and_nothing_is_when_that_is_off)
 	struct server *server = server_before(origin, "");
 
 	origin_set(origin, "*", sample_page("page", 8000));
-	origin_set(origin, "/a.png", sample_page("image", 8000), .headers = WORDS("Content-Type: image/png"));
+	origin_set(origin, "/a.png", sample_page("image", 8000),
+	           .headers = WORDS("Content-Type: image/png"));
 	expect_header(fetch_accepting(server, "/a.png", "br"), "Content-Encoding", NULL);
 	await_encoding(server, "br");
 	server_stop(server);
@@ -93,4 +105,7 @@ START_TEST(images_are_not_compressed_and_nothing_is_when_that_is_off)
 }
 END_TEST
 
-SUITE(the_encoding_is_one_that_the_visitor_accepts, each_encoding_has_its_own_etag_and_vary_is_on_206_and_304, a_compressed_copy_never_outlives_its_page, images_are_not_compressed_and_nothing_is_when_that_is_off)
+SUITE(the_encoding_is_one_that_the_visitor_accepts,
+      each_encoding_has_its_own_etag_and_vary_is_on_206_and_304,
+      a_compressed_copy_never_outlives_its_page,
+      images_are_not_compressed_and_nothing_is_when_that_is_off)

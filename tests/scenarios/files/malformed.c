@@ -29,7 +29,8 @@ START_TEST(an_ambiguous_request_is_refused_and_reaches_no_source)
 
 		int status = visit_read_head(visit)->status;
 
-		ck_assert_msg(status == 0 || status == 400 || status == 501, "%d for %s", status, requests[i]);
+		ck_assert_msg(status == 0 || status == 400 || status == 501, "%d for %s", status,
+		              requests[i]);
 		visit_close(visit);
 	}
 	ck_assert_uint_eq(origin_requests(origin), 0);
@@ -43,7 +44,8 @@ START_TEST(nothing_is_read_as_a_request_after_an_ambiguous_one)
 
 	struct visit *visit = visit_open(server_start("")->url);
 
-	visit_send_raw(visit, TEXT(START "Content-Length: 0\r\nContent-Length: 27\r\n\r\n" START "\r\n"));
+	visit_send_raw(visit,
+	               TEXT(START "Content-Length: 0\r\nContent-Length: 27\r\n\r\n" START "\r\n"));
 	expect_reply(visit_read(visit), 400, NULL);
 	ck_assert_int_eq(visit_read(visit)->status, 0);
 }
@@ -61,12 +63,14 @@ START_TEST(what_is_too_long_is_refused)
 	scratch_write("tree/index.html", "home");
 
 	struct server *server = server_start("");
-	struct visit *visit = visit_start(server, "/", .headers = WORDS(formatted("Name: %0100000d", 1)));
+	struct visit *visit =
+		visit_start(server, "/", .headers = WORDS(formatted("Name: %0100000d", 1)));
 	int status = visit_read_head(visit)->status;
 
 	ck_assert(status == 431 || status == 0);
 	expect_status(server, formatted("/%09000d", 1), 414);
-	expect_reply(fetch(server, "/", .headers = WORDS(formatted("Cookie: a=%08000d", 1))), 200, "home");
+	expect_reply(fetch(server, "/", .headers = WORDS(formatted("Cookie: a=%08000d", 1))), 200,
+	             "home");
 }
 END_TEST
 
@@ -76,7 +80,11 @@ START_TEST(files_are_only_for_get_and_head)
 
 	struct server *server = server_start("");
 
-	expect_contains(reply_header(expect_reply(fetch(server, "/", .method = "POST", .body = "a=1"), 405, NULL), "Allow"), "GET, HEAD");
+	expect_contains(
+		reply_header(expect_reply(fetch(server, "/", .method = "POST", .body = "a=1"), 405,
+	                                  NULL),
+	                     "Allow"),
+		"GET, HEAD");
 	expect_reply(fetch(server, "/", .method = "DELETE"), 405, NULL);
 	expect_reply(fetch(server, "/", .method = "PURGE"), 405, NULL);
 }
@@ -95,4 +103,7 @@ START_TEST(old_and_pipelining_clients_are_served)
 }
 END_TEST
 
-SUITE(an_ambiguous_request_is_refused_and_reaches_no_source, nothing_is_read_as_a_request_after_an_ambiguous_one, an_escaped_nul_does_not_cut_a_name_short, what_is_too_long_is_refused, files_are_only_for_get_and_head, old_and_pipelining_clients_are_served)
+SUITE(an_ambiguous_request_is_refused_and_reaches_no_source,
+      nothing_is_read_as_a_request_after_an_ambiguous_one, an_escaped_nul_does_not_cut_a_name_short,
+      what_is_too_long_is_refused, files_are_only_for_get_and_head,
+      old_and_pipelining_clients_are_served)

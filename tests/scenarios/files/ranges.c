@@ -1,4 +1,6 @@
 /* Byte ranges (RFC 9110 14), and files too large to read first. */
+#include <stdlib.h>
+
 #include "tests/support/observe.h"
 
 START_TEST(a_range_is_cut_from_the_page)
@@ -24,8 +26,10 @@ START_TEST(a_range_is_cut_from_the_page)
 	struct visit *visit = visit_open(server_start("")->url);
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		visit_send(visit, "/digits.txt", .headers = WORDS(formatted("Range: %s", cases[i].range)));
-		expect_header(expect_reply(visit_read(visit), cases[i].status, cases[i].body), "Content-Range", cases[i].content_range);
+		visit_send(visit, "/digits.txt",
+		           .headers = WORDS(formatted("Range: %s", cases[i].range)));
+		expect_header(expect_reply(visit_read(visit), cases[i].status, cases[i].body),
+		              "Content-Range", cases[i].content_range);
 	}
 }
 END_TEST
@@ -46,9 +50,12 @@ START_TEST(a_large_rendered_page_is_sent_whole_and_in_parts)
 	page_store(server, origin, "/", page, "");
 	for (int round = 0; round < 2; round++) {
 		expect_body(server, "/", page);
-		expect_reply(fetch(server, "/", .headers = WORDS("Range: bytes=-7")), 206, "</html>");
-		expect_reply(fetch(server, "/", .headers = WORDS("Accept-Encoding: gzip")), 200, page);
-		expect_reply(fetch(server, "/", .headers = WORDS("Accept-Encoding: br")), 200, page);
+		expect_reply(fetch(server, "/", .headers = WORDS("Range: bytes=-7")), 206,
+		             "</html>");
+		expect_reply(fetch(server, "/", .headers = WORDS("Accept-Encoding: gzip")), 200,
+		             page);
+		expect_reply(fetch(server, "/", .headers = WORDS("Accept-Encoding: br")), 200,
+		             page);
 		server_restart(server);
 	}
 }
@@ -56,7 +63,9 @@ END_TEST
 
 static uint64_t bytes_read_by(const struct server *server)
 {
-	return strtoull(scratch_read(formatted("/proc/%d/io", server->process->pid)) + strlen("rchar:"), NULL, 10);
+	return strtoull(scratch_read(formatted("/proc/%d/io", server->process->pid)) +
+	                        strlen("rchar:"),
+	                NULL, 10);
 }
 
 START_TEST(a_file_of_gigabytes_is_served_without_being_read_first)
@@ -66,12 +75,16 @@ START_TEST(a_file_of_gigabytes_is_served_without_being_read_first)
 	struct server *server = server_start("");
 	struct reply *head = fetch(server, "/disk.iso", .method = "HEAD");
 	const char *resume = formatted("If-Range: %s", reply_header(head, "ETag"));
-	struct reply *end = fetch(server, "/disk.iso", .headers = WORDS("Range: bytes=5368709120-", resume));
+	struct reply *end =
+		fetch(server, "/disk.iso", .headers = WORDS("Range: bytes=5368709120-", resume));
 
 	expect_header(head, "Content-Length", "5368709123");
-	expect_header(expect_reply(end, 206, "end"), "Content-Range", "bytes 5368709120-5368709122/5368709123");
+	expect_header(expect_reply(end, 206, "end"), "Content-Range",
+	              "bytes 5368709120-5368709122/5368709123");
 	ck_assert_uint_lt(bytes_read_by(server), 1024 * MIB);
 }
 END_TEST
 
-SUITE(a_range_is_cut_from_the_page, an_empty_file_is_served, a_large_rendered_page_is_sent_whole_and_in_parts, a_file_of_gigabytes_is_served_without_being_read_first)
+SUITE(a_range_is_cut_from_the_page, an_empty_file_is_served,
+      a_large_rendered_page_is_sent_whole_and_in_parts,
+      a_file_of_gigabytes_is_served_without_being_read_first)

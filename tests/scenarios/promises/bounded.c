@@ -1,4 +1,6 @@
 /* Promise 13: everything is bounded. */
+#include <stdlib.h>
+
 #include "tests/support/observe.h"
 
 static bool answered_from_memory(struct server *server, const char *path, size_t *requests)
@@ -61,7 +63,8 @@ START_TEST(the_queue_of_waiters_is_bounded)
 		visit_await_read(waiting[i]);
 	}
 
-	/* The last of them may not have joined the queue yet, so either it or the next is refused. */
+	/* The last of them may not have joined the queue yet, so either it or the next is refused.
+	 */
 	struct visit *extra = visit_start(server, "/0");
 
 	eventually(visit_answered(extra) || visit_answered(waiting[4]));
@@ -101,7 +104,8 @@ START_TEST(bots_cannot_fill_the_inodes)
 
 	for (int i = 0; i < 200; i++)
 		expect_status(server, formatted("/junk/%d", i), 404);
-	eventually(number_from("find tree/.vpcache/pages tree/.vpcache/records -type f | wc -l") <= 40);
+	eventually(number_from("find tree/.vpcache/pages tree/.vpcache/records -type f | wc -l") <=
+	           40);
 	ck_assert_str_eq(scratch_read("tree/placed.html"), "placed");
 }
 END_TEST
@@ -144,4 +148,7 @@ START_TEST(starting_reads_no_page)
 }
 END_TEST
 
-SUITE(a_crawl_of_the_long_tail_does_not_flush_the_hot_set, the_hot_set_keeps_to_its_memory, the_queue_of_waiters_is_bounded, a_silent_connection_is_closed_and_frees_its_place, bots_cannot_fill_the_inodes, rendered_pages_cannot_fill_the_disk, a_page_over_the_limit_is_sent_whole_and_not_stored, starting_reads_no_page)
+SUITE(a_crawl_of_the_long_tail_does_not_flush_the_hot_set, the_hot_set_keeps_to_its_memory,
+      the_queue_of_waiters_is_bounded, a_silent_connection_is_closed_and_frees_its_place,
+      bots_cannot_fill_the_inodes, rendered_pages_cannot_fill_the_disk,
+      a_page_over_the_limit_is_sent_whole_and_not_stored, starting_reads_no_page)

@@ -37,7 +37,9 @@ START_TEST(a_purge_from_a_process_whose_clock_is_ahead_costs_one_render)
 	struct server *server = server_before(origin, "");
 
 	page_store(server, origin, "/a", "old", "new");
-	expect_exit(process_start(vpcache_binary(), .arguments = WORDS("purge-all"), .clock_offset_ns = HOUR), 0);
+	expect_exit(process_start(vpcache_binary(), .arguments = WORDS("purge-all"),
+	                          .clock_offset_ns = HOUR),
+	            0);
 
 	expect_body(server, "/a", "new");
 	expect_cache(fetch(server, "/a"), "hit");
@@ -56,7 +58,7 @@ START_TEST(a_page_dated_after_the_clock_is_stale_and_counted_as_skew)
 	shell("rm tree/.vpcache/clock; rm -f tree/.vpcache/ledger tree/.render-stamp");
 	server = server_before(origin, "");
 
-	expect_lacks(reply_header(fetch(server, "/"), "Cache-Status"), "hit\n");
+	ck_assert_str_ne(reply_header(fetch(server, "/"), "Cache-Status"), "vpcache; hit");
 	await_body(server, "/", "new");
 	ck_assert_int_ge(troubles_of(server, "skew"), 1);
 }
@@ -65,7 +67,8 @@ END_TEST
 START_TEST(expiry_follows_the_wall_clock_and_not_the_trees)
 {
 	struct origin *origin = origin_start();
-	struct server *server = server_before(origin, "ttl: 1h\nstale-while-revalidate: 0\n", .faulty = true);
+	struct server *server =
+		server_before(origin, "ttl: 1h\nstale-while-revalidate: 0\n", .faulty = true);
 
 	clock_advance(10 * DAY);
 	vpcache(server, "purge-all");
@@ -78,4 +81,7 @@ START_TEST(expiry_follows_the_wall_clock_and_not_the_trees)
 }
 END_TEST
 
-SUITE(the_clock_never_goes_back_when_the_wall_clock_does, the_clock_never_goes_back_across_restarts, a_purge_from_a_process_whose_clock_is_ahead_costs_one_render, a_page_dated_after_the_clock_is_stale_and_counted_as_skew, expiry_follows_the_wall_clock_and_not_the_trees)
+SUITE(the_clock_never_goes_back_when_the_wall_clock_does, the_clock_never_goes_back_across_restarts,
+      a_purge_from_a_process_whose_clock_is_ahead_costs_one_render,
+      a_page_dated_after_the_clock_is_stale_and_counted_as_skew,
+      expiry_follows_the_wall_clock_and_not_the_trees)

@@ -8,7 +8,8 @@ START_TEST(a_damaged_page_is_a_miss_and_is_overwritten)
 	static const char *const harms[] = {
 		": > tree/index.html",
 		"echo more >> tree/index.html",
-		"touch -r tree/index.html t; printf X 1<> tree/index.html; touch -r t tree/index.html",
+		"touch -r tree/index.html t; printf X 1<> tree/index.html; touch -r t "
+	        "tree/index.html",
 		"truncate -s 0 " RECORD,
 		"truncate -s 40 " RECORD,
 		"printf XXXX | dd bs=1 seek=30 conv=notrunc of=$(echo " RECORD ")",
@@ -110,4 +111,8 @@ START_TEST(a_kind_of_trouble_is_counted_each_time_but_not_logged_each_time)
 }
 END_TEST
 
-SUITE(a_damaged_page_is_a_miss_and_is_overwritten, a_damaged_compressed_body_is_never_sent, an_error_on_reading_a_body_is_a_miss_that_leaves_the_page_alone, an_error_on_opening_a_record_is_a_miss_that_leaves_the_page_alone, a_slow_read_is_a_miss_that_leaves_the_page_alone, a_kind_of_trouble_is_counted_each_time_but_not_logged_each_time)
+SUITE(a_damaged_page_is_a_miss_and_is_overwritten, a_damaged_compressed_body_is_never_sent,
+      an_error_on_reading_a_body_is_a_miss_that_leaves_the_page_alone,
+      an_error_on_opening_a_record_is_a_miss_that_leaves_the_page_alone,
+      a_slow_read_is_a_miss_that_leaves_the_page_alone,
+      a_kind_of_trouble_is_counted_each_time_but_not_logged_each_time)

@@ -1,4 +1,5 @@
 /* Promise 8: one render per page at a time, within one limit on jobs and rate. */
+#include "core/base/cleanup.h"
 #include "tests/support/observe.h"
 
 /* Starts the visits, and waits until the server has them all. */
@@ -54,7 +55,8 @@ END_TEST
 START_TEST(visitors_and_the_warmer_share_the_limit_on_rate)
 {
 	struct origin *origin = origin_start();
-	struct server *server = server_before(origin, "render-rate: 10\nwarm-rate: 1000\nwarm-jobs: 4\n");
+	struct server *server =
+		server_before(origin, "render-rate: 10\nwarm-rate: 1000\nwarm-jobs: 4\n");
 	struct visit *visits[10];
 	int64_t start_ns = time_steady();
 
@@ -73,7 +75,8 @@ START_TEST(visitors_and_the_warmer_share_the_limit_on_rate)
 }
 END_TEST
 
-static void give_cookie(const struct origin_request *request, struct origin_answer *answer, void *count)
+static void give_cookie(const struct origin_request *request, struct origin_answer *answer,
+                        void *count)
 {
 	(void)request;
 	answer->body = "PERSONAL";
@@ -148,4 +151,8 @@ START_TEST(a_second_server_may_not_render_for_the_same_tree)
 }
 END_TEST
 
-SUITE(five_hundred_requests_cost_one_render, renders_keep_to_the_limit_on_jobs, visitors_and_the_warmer_share_the_limit_on_rate, a_response_that_may_not_be_stored_is_never_handed_to_a_waiter, requests_for_a_page_that_may_not_be_stored_do_not_queue_behind_each_other, a_render_outlives_its_first_visitor, a_second_server_may_not_render_for_the_same_tree)
+SUITE(five_hundred_requests_cost_one_render, renders_keep_to_the_limit_on_jobs,
+      visitors_and_the_warmer_share_the_limit_on_rate,
+      a_response_that_may_not_be_stored_is_never_handed_to_a_waiter,
+      requests_for_a_page_that_may_not_be_stored_do_not_queue_behind_each_other,
+      a_render_outlives_its_first_visitor, a_second_server_may_not_render_for_the_same_tree)

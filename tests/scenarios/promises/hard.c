@@ -72,7 +72,9 @@ START_TEST(after_a_purge_the_source_is_asked_without_validators)
 	struct origin *origin = origin_start();
 	struct server *server = server_before(origin, "validators: origin\n");
 
-	origin_set(origin, "/a", "wrong", .headers = WORDS("ETag: \"same\"", "Last-Modified: Mon, 01 Jan 2024 00:00:00 GMT"));
+	origin_set(origin, "/a", "wrong",
+	           .headers =
+	                   WORDS("ETag: \"same\"", "Last-Modified: Mon, 01 Jan 2024 00:00:00 GMT"));
 	expect_body(server, "/a", "wrong");
 	vpcache(server, "purge", "/a");
 	fetch(server, "/a", .headers = WORDS("If-None-Match: \"same\""));
@@ -114,4 +116,9 @@ START_TEST(a_placed_page_with_a_future_mtime_cannot_outlive_a_purge)
 }
 END_TEST
 
-SUITE(a_purged_page_is_not_sent_while_it_is_rendered_again, a_purged_page_is_not_sent_in_any_form_when_the_source_is_down, a_purge_during_a_failing_refresh_withdraws_the_old_copy, after_a_purge_the_source_is_asked_without_validators, neither_touch_nor_a_careless_copy_revives_a_purged_page, a_placed_page_with_a_future_mtime_cannot_outlive_a_purge)
+SUITE(a_purged_page_is_not_sent_while_it_is_rendered_again,
+      a_purged_page_is_not_sent_in_any_form_when_the_source_is_down,
+      a_purge_during_a_failing_refresh_withdraws_the_old_copy,
+      after_a_purge_the_source_is_asked_without_validators,
+      neither_touch_nor_a_careless_copy_revives_a_purged_page,
+      a_placed_page_with_a_future_mtime_cannot_outlive_a_purge)

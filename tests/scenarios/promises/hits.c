@@ -90,4 +90,6 @@ START_TEST(a_hit_never_waits_for_a_visitor_who_does_not_read)
 }
 END_TEST
 
-SUITE(a_hit_never_waits_for_the_source, a_hit_never_waits_for_another_pages_read, a_hit_never_waits_for_another_pages_look_up, a_hit_never_waits_for_another_pages_publish, a_hit_never_waits_for_a_visitor_who_does_not_read)
+SUITE(a_hit_never_waits_for_the_source, a_hit_never_waits_for_another_pages_read,
+      a_hit_never_waits_for_another_pages_look_up, a_hit_never_waits_for_another_pages_publish,
+      a_hit_never_waits_for_a_visitor_who_does_not_read)

@@ -1,4 +1,5 @@
 /* Promise 4: when `purge` returns, it holds. */
+#include "core/base/cleanup.h"
 #include "tests/support/observe.h"
 
 START_TEST(when_purge_returns_it_holds_on_every_thread)
@@ -78,7 +79,8 @@ START_TEST(purges_from_many_processes_at_once_all_hold)
 	for (size_t i = 0; i < COUNT_OF(purges); i++)
 		purges[i] = vpcache_start(server, "purge", formatted("/%zu", i), "--json");
 	for (size_t i = 0; i < COUNT_OF(purges); i++) {
-		list_add_unique(&ids, text_of(json_string_at(expect_exit(purges[i], 0)->json, "id")));
+		list_add_unique(&ids,
+		                text_of(json_string_at(expect_exit(purges[i], 0)->json, "id")));
 		expect_body(server, formatted("/%zu", i), "new");
 	}
 	ck_assert_uint_eq(list_count(&ids), COUNT_OF(purges));
@@ -171,4 +173,10 @@ START_TEST(a_purge_holds_after_the_tree_was_swapped)
 }
 END_TEST
 
-SUITE(when_purge_returns_it_holds_on_every_thread, a_purge_survives_a_restart, a_purge_needs_no_server, a_purge_that_cannot_be_synced_fails_loudly, purges_from_many_processes_at_once_all_hold, the_stamp_shows_the_latest_of_simultaneous_purges_of_a_new_tree, a_request_after_a_purge_never_joins_an_earlier_flight, a_purge_holds_after_the_tree_was_deleted, a_deleted_tree_is_made_again, a_purge_holds_after_the_tree_was_swapped)
+SUITE(when_purge_returns_it_holds_on_every_thread, a_purge_survives_a_restart,
+      a_purge_needs_no_server, a_purge_that_cannot_be_synced_fails_loudly,
+      purges_from_many_processes_at_once_all_hold,
+      the_stamp_shows_the_latest_of_simultaneous_purges_of_a_new_tree,
+      a_request_after_a_purge_never_joins_an_earlier_flight,
+      a_purge_holds_after_the_tree_was_deleted, a_deleted_tree_is_made_again,
+      a_purge_holds_after_the_tree_was_swapped)

@@ -89,7 +89,8 @@ START_TEST(a_render_takes_its_instant_first_and_reads_its_inputs_after)
 {
 	shell("mkfifo gate; echo old > input");
 
-	struct server *server = server_start("exec: cat input; if [ -p gate ]; then touch read; cat gate; fi\n");
+	struct server *server =
+		server_start("exec: cat input; if [ -p gate ]; then touch read; cat gate; fi\n");
 	struct visit *early = visit_start(server, "/");
 
 	eventually(scratch_exists("read"));
@@ -124,4 +125,9 @@ START_TEST(a_render_that_waited_in_the_queue_is_dated_from_its_start)
 }
 END_TEST
 
-SUITE(purge_during_a_render_is_not_lost, a_tag_purged_before_the_page_is_known_to_have_it_is_not_lost, a_pages_instant_is_when_its_render_began, each_round_of_change_purge_and_request_costs_one_render, a_render_takes_its_instant_first_and_reads_its_inputs_after, a_render_that_waited_in_the_queue_is_dated_from_its_start)
+SUITE(purge_during_a_render_is_not_lost,
+      a_tag_purged_before_the_page_is_known_to_have_it_is_not_lost,
+      a_pages_instant_is_when_its_render_began,
+      each_round_of_change_purge_and_request_costs_one_render,
+      a_render_takes_its_instant_first_and_reads_its_inputs_after,
+      a_render_that_waited_in_the_queue_is_dated_from_its_start)

@@ -1,7 +1,8 @@
 /* Promise 11: one normaliser makes every key, and the source is asked for exactly the key. */
 #include "tests/support/observe.h"
 
-static void echo_target(const struct origin_request *request, struct origin_answer *answer, void *context)
+static void echo_target(const struct origin_request *request, struct origin_answer *answer,
+                        void *context)
 {
 	(void)context;
 	answer->body = request->target;
@@ -54,14 +55,29 @@ END_TEST
 START_TEST(names_that_collide_each_get_their_own_page)
 {
 	const char *const keys[] = {
-		"/a", "/a/", "/a/b", "/a.html", "/a/index.html", "/A", "/a%2Fb", "/a//b", "/a?x", "/a.html/c",
-		"/b.css", "/b.css/", "/.env", "/.render-stamp", "/.vpcache/ledger",
-		formatted("/%0300d", 1), formatted("/%0300d", 2),
+		"/a",
+		"/a/",
+		"/a/b",
+		"/a.html",
+		"/a/index.html",
+		"/A",
+		"/a%2Fb",
+		"/a//b",
+		"/a?x",
+		"/a.html/c",
+		"/b.css",
+		"/b.css/",
+		"/.env",
+		"/.render-stamp",
+		"/.vpcache/ledger",
+		formatted("/%0300d", 1),
+		formatted("/%0300d", 2),
 	};
 
 	for (int backwards = 0; backwards <= 1; backwards++) {
 		struct origin *origin = origin_start();
-		struct server *server = server_before(origin, formatted("tree: tree%d\n", backwards));
+		struct server *server =
+			server_before(origin, formatted("tree: tree%d\n", backwards));
 
 		origin_handle(origin, echo_target, NULL);
 		for (size_t i = 0; i < COUNT_OF(keys); i++) {
@@ -88,7 +104,8 @@ START_TEST(only_plain_pages_sit_in_the_visible_tree)
 	expect_body(server, "/posts/a", "page");
 	expect_body(server, "/list?page=2", "page");
 
-	ck_assert_str_eq(shell("cd tree; find * -type f | sort")->out, "index.html\nposts/a.html\n");
+	ck_assert_str_eq(shell("cd tree; find * -type f | sort")->out,
+	                 "index.html\nposts/a.html\n");
 	expect_header(expect_cache(fetch(server, "/moved"), "hit"), "Location", "/posts/a");
 }
 END_TEST
@@ -96,13 +113,24 @@ END_TEST
 START_TEST(nothing_outside_the_tree_or_under_a_dot_name_is_served)
 {
 	static const char *const targets[] = {
-		"/../secret.txt", "/%2e%2e/secret.txt", "/..%2Fsecret.txt", "/link.txt", "/up/secret.txt",
-		"/absolute.txt", "/.env", "/%2eenv", "/.git/config", "/a/.hidden", "/a%2F.hidden",
-		"/.well-known/.hidden", "/.well-known/../.env",
+		"/../secret.txt",
+		"/%2e%2e/secret.txt",
+		"/..%2Fsecret.txt",
+		"/link.txt",
+		"/up/secret.txt",
+		"/absolute.txt",
+		"/.env",
+		"/%2eenv",
+		"/.git/config",
+		"/a/.hidden",
+		"/a%2F.hidden",
+		"/.well-known/.hidden",
+		"/.well-known/../.env",
 	};
 
 	shell("mkdir -p tree/.git tree/a tree/.well-known; echo SECRET > secret.txt; cd tree;"
-	      "for name in .env .git/config a/.hidden .well-known/.hidden; do cp ../secret.txt $name; done;"
+	      "for name in .env .git/config a/.hidden .well-known/.hidden; do cp ../secret.txt "
+	      "$name; done;"
 	      "ln -s ../secret.txt link.txt; ln -s .. up; ln -s $PWD/../secret.txt absolute.txt");
 	scratch_write("tree/.well-known/security.txt", "public");
 
@@ -136,4 +164,8 @@ START_TEST(with_no_source_the_query_is_not_part_of_the_key)
 }
 END_TEST
 
-SUITE(the_source_is_asked_for_exactly_the_key, serving_purging_and_warming_agree_on_a_key, names_that_collide_each_get_their_own_page, only_plain_pages_sit_in_the_visible_tree, nothing_outside_the_tree_or_under_a_dot_name_is_served, nothing_is_stored_through_a_link_out_of_the_tree, with_no_source_the_query_is_not_part_of_the_key)
+SUITE(the_source_is_asked_for_exactly_the_key, serving_purging_and_warming_agree_on_a_key,
+      names_that_collide_each_get_their_own_page, only_plain_pages_sit_in_the_visible_tree,
+      nothing_outside_the_tree_or_under_a_dot_name_is_served,
+      nothing_is_stored_through_a_link_out_of_the_tree,
+      with_no_source_the_query_is_not_part_of_the_key)

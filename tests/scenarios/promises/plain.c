@@ -105,7 +105,8 @@ START_TEST(a_rewrite_in_place_with_a_pinned_mtime_leaves_no_old_bytes_or_etag)
 		const char *condition = formatted("If-None-Match: %s", old_tag ? old_tag : "\"\"");
 
 		eventually(fetch(server, "/", .headers = WORDS(condition))->status == 200);
-		eventually(strcmp(fetch(server, "/", .headers = WORDS("Accept-Encoding: br"))->body, page) == 0);
+		eventually(strcmp(fetch(server, "/", .headers = WORDS("Accept-Encoding: br"))->body,
+		                  page) == 0);
 	}
 }
 END_TEST
@@ -143,4 +144,8 @@ START_TEST(a_swapped_or_deleted_tree_is_followed)
 }
 END_TEST
 
-SUITE(with_no_source_serve_writes_nothing, a_purge_takes_no_file_out_of_service_and_says_so, a_deploy_and_a_purge_show_at_once, a_slow_read_is_awaited, an_io_error_is_503, a_record_that_does_not_match_is_ignored, a_rewrite_in_place_with_a_pinned_mtime_leaves_no_old_bytes_or_etag, a_file_truncated_while_it_is_sent_does_no_harm, a_swapped_or_deleted_tree_is_followed)
+SUITE(with_no_source_serve_writes_nothing, a_purge_takes_no_file_out_of_service_and_says_so,
+      a_deploy_and_a_purge_show_at_once, a_slow_read_is_awaited, an_io_error_is_503,
+      a_record_that_does_not_match_is_ignored,
+      a_rewrite_in_place_with_a_pinned_mtime_leaves_no_old_bytes_or_etag,
+      a_file_truncated_while_it_is_sent_does_no_harm, a_swapped_or_deleted_tree_is_followed)

@@ -11,7 +11,8 @@ START_TEST(a_purge_touches_no_page)
 	page_store(server, origin, "/posts/?page=2", "old", "new");
 	server_stop(server);
 
-	struct process *watch = process_start("inotifywait", .arguments = WORDS("-mr", "--format", "%w%f %e", "tree"));
+	struct process *watch = process_start(
+		"inotifywait", .arguments = WORDS("-mr", "--format", "%w%f %e", "tree"));
 
 	/* Events come in order, so the markers enclose those of the purges. */
 	process_await_err(watch, "Watches established");
@@ -67,9 +68,10 @@ START_TEST(a_purge_covers_its_scope_and_no_more)
 		const char *path;
 		const char *body;
 	} pages[] = {
-		{"/", "new"},         {"/?page=2", "new"}, {"/about", "old"}, {"/blog", "new"},
-		{"/blog/", "new"},    {"/blog/x", "new"},  {"/blogroll", "old"},
-		{"/shop?p=1", "new"}, {"/shop?p=2", "old"}, {"/shop", "old"},
+		{"/", "new"},         {"/?page=2", "new"},  {"/about", "old"},
+		{"/blog", "new"},     {"/blog/", "new"},    {"/blog/x", "new"},
+		{"/blogroll", "old"}, {"/shop?p=1", "new"}, {"/shop?p=2", "old"},
+		{"/shop", "old"},
 	};
 	struct origin *origin = origin_start();
 	struct server *server = server_before(origin, "");
@@ -78,7 +80,8 @@ START_TEST(a_purge_covers_its_scope_and_no_more)
 		page_store(server, origin, pages[i].path, "old", "new");
 	vpcache(server, "purge", "/", "/shop?p=1", "--prefix", "/blog");
 	for (size_t i = 0; i < COUNT_OF(pages); i++)
-		ck_assert_msg(strcmp(body_at(server, pages[i].path), pages[i].body) == 0, "%s", pages[i].path);
+		ck_assert_msg(strcmp(body_at(server, pages[i].path), pages[i].body) == 0, "%s",
+		              pages[i].path);
 }
 END_TEST
 
@@ -101,4 +104,6 @@ START_TEST(a_purge_of_any_url_that_reaches_a_placed_page_covers_it)
 }
 END_TEST
 
-SUITE(a_purge_touches_no_page, the_latest_covering_purge_wins_and_not_the_most_specific, a_later_soft_purge_does_not_soften_a_hard_one, a_purge_covers_its_scope_and_no_more, a_purge_of_any_url_that_reaches_a_placed_page_covers_it)
+SUITE(a_purge_touches_no_page, the_latest_covering_purge_wins_and_not_the_most_specific,
+      a_later_soft_purge_does_not_soften_a_hard_one, a_purge_covers_its_scope_and_no_more,
+      a_purge_of_any_url_that_reaches_a_placed_page_covers_it)

@@ -1,4 +1,6 @@
 /* Promise 7: stale windows count from a fixed time. */
+#include <stdlib.h>
+
 #include "tests/support/observe.h"
 
 #define WINDOWS "ttl: 1h\nstale-while-revalidate: 1h\nstale-if-error: 10h\n"
@@ -53,7 +55,8 @@ START_TEST(failed_refreshes_do_not_extend_the_windows)
 	origin_set(origin, "/a", "broken", .status = 500);
 	for (int hour = 1; hour <= 10; hour++) {
 		clock_advance(HOUR);
-		expect_contains(reply_header(expect_body(server, "/a", "old"), "Cache-Status"), "detail=stale");
+		expect_contains(reply_header(expect_body(server, "/a", "old"), "Cache-Status"),
+		                "detail=stale");
 	}
 	clock_advance(HOUR + MINUTE);
 	expect_status(server, "/a", 503);
@@ -63,7 +66,8 @@ END_TEST
 START_TEST(further_soft_purges_do_not_extend_the_windows)
 {
 	struct origin *origin = origin_start();
-	struct server *server = server_before(origin, "ttl: forever\nstale-while-revalidate: 1h\n", .faulty = true);
+	struct server *server =
+		server_before(origin, "ttl: forever\nstale-while-revalidate: 1h\n", .faulty = true);
 
 	page_store(server, origin, "/a", "old", "new");
 	clock_advance(3 * DAY);
@@ -113,7 +117,8 @@ START_TEST(a_page_that_is_gone_does_not_return_when_the_source_fails)
 	struct server *server = server_before(origin, WINDOWS, .faulty = true);
 
 	page_store(server, origin, "/a", "deleted post", "");
-	origin_set(origin, "/a", "gone", .status = 404, .headers = WORDS("Cache-Control: no-store"));
+	origin_set(origin, "/a", "gone", .status = 404,
+	           .headers = WORDS("Cache-Control: no-store"));
 	clock_advance(3 * HOUR);
 	expect_status(server, "/a", 404);
 	origin_down(origin);
@@ -121,4 +126,8 @@ START_TEST(a_page_that_is_gone_does_not_return_when_the_source_fails)
 }
 END_TEST
 
-SUITE(a_page_is_fresh_then_stale_then_expired, a_soft_purge_sends_the_old_copy_and_refreshes_once, failed_refreshes_do_not_extend_the_windows, further_soft_purges_do_not_extend_the_windows, a_soft_purge_does_not_restart_the_window_of_an_expired_page, a_placed_page_expires_and_an_asset_does_not, a_page_that_is_gone_does_not_return_when_the_source_fails)
+SUITE(a_page_is_fresh_then_stale_then_expired, a_soft_purge_sends_the_old_copy_and_refreshes_once,
+      failed_refreshes_do_not_extend_the_windows, further_soft_purges_do_not_extend_the_windows,
+      a_soft_purge_does_not_restart_the_window_of_an_expired_page,
+      a_placed_page_expires_and_an_asset_does_not,
+      a_page_that_is_gone_does_not_return_when_the_source_fails)

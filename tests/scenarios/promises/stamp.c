@@ -14,7 +14,8 @@ START_TEST(a_later_cutoff_from_another_program_is_a_purge)
 
 	await_body(server, "/a", "new");
 	expect_cache(fetch(server, "/a"), "hit");
-	ck_assert_uint_eq(json_array_size(json_at(vpcache(server, "purges", "--json")->json, "purges")), 1);
+	ck_assert_uint_eq(
+		json_array_size(json_at(vpcache(server, "purges", "--json")->json, "purges")), 1);
 
 	vpcache(server, "purge-all");
 	ck_assert(text_starts(text_of(scratch_read(STAMP)), "theirs\n"));
@@ -170,4 +171,11 @@ START_TEST(a_tree_of_a_newer_format_is_refused_by_name)
 }
 END_TEST
 
-SUITE(a_later_cutoff_from_another_program_is_a_purge, a_cutoff_written_while_no_server_runs_is_honoured, an_earlier_missing_or_unreadable_cutoff_lowers_nothing, a_starting_server_repairs_the_stamp_from_the_ledger, with_no_ledger_to_repair_it_from_a_starting_server_purges_all_and_says_so, a_damaged_ledger_never_means_that_nothing_was_purged, a_ledger_that_cannot_be_read_never_means_that_nothing_was_purged, a_torn_last_line_is_cut_off_and_costs_nothing, a_tree_of_a_newer_format_is_refused_by_name)
+SUITE(a_later_cutoff_from_another_program_is_a_purge,
+      a_cutoff_written_while_no_server_runs_is_honoured,
+      an_earlier_missing_or_unreadable_cutoff_lowers_nothing,
+      a_starting_server_repairs_the_stamp_from_the_ledger,
+      with_no_ledger_to_repair_it_from_a_starting_server_purges_all_and_says_so,
+      a_damaged_ledger_never_means_that_nothing_was_purged,
+      a_ledger_that_cannot_be_read_never_means_that_nothing_was_purged,
+      a_torn_last_line_is_cut_off_and_costs_nothing, a_tree_of_a_newer_format_is_refused_by_name)

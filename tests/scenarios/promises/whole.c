@@ -36,7 +36,8 @@ START_TEST(a_private_page_is_never_stored)
 	expect_body(server, "/private", "PERSONAL");
 	expect_body(server, "/no-store", "PERSONAL");
 	expect_reply(fetch(server, "/a", .headers = WORDS("Cookie: session=1")), 200, "PERSONAL");
-	expect_reply(fetch(server, "/b", .headers = WORDS("Authorization: Basic YTpi")), 200, "PERSONAL");
+	expect_reply(fetch(server, "/b", .headers = WORDS("Authorization: Basic YTpi")), 200,
+	             "PERSONAL");
 	shell("! grep -rs PERSONAL tree");
 }
 END_TEST
@@ -57,14 +58,17 @@ END_TEST
 
 START_TEST(a_miss_a_hit_and_a_hit_after_a_restart_carry_the_same_headers)
 {
-	static const char *const names[] = {"Content-Type", "X-Frame-Options", "ETag", "Last-Modified", "Cache-Control", "Vary"};
+	static const char *const names[] = {"Content-Type",  "X-Frame-Options", "ETag",
+	                                    "Last-Modified", "Cache-Control",   "Vary"};
 	struct origin *origin = origin_start();
 	struct server *server = server_before(origin, "");
 
-	origin_set(origin, "/feed/", sample_page("feed", 4000), .headers = WORDS("Content-Type: application/rss+xml", "X-Frame-Options: DENY"));
+	origin_set(origin, "/feed/", sample_page("feed", 4000),
+	           .headers = WORDS("Content-Type: application/rss+xml", "X-Frame-Options: DENY"));
 
 	struct reply *miss = expect_header(fetch(server, "/feed/"), "X-Frame-Options", "DENY");
-	struct reply *hit = expect_header(fetch(server, "/feed/"), "Content-Type", "application/rss+xml");
+	struct reply *hit =
+		expect_header(fetch(server, "/feed/"), "Content-Type", "application/rss+xml");
 
 	server_restart(server);
 
@@ -79,7 +83,8 @@ END_TEST
 
 START_TEST(a_kill_at_any_step_of_a_publish_leaves_a_whole_page)
 {
-	static const char *const steps[] = {"tree/.vpcache/drafts/*", "tree/.vpcache/records/*", "tree/index.html"};
+	static const char *const steps[] = {"tree/.vpcache/drafts/*", "tree/.vpcache/records/*",
+	                                    "tree/index.html"};
 	struct origin *origin = origin_start();
 	struct server *server = server_before(origin, "", .faulty = true);
 
@@ -100,7 +105,8 @@ START_TEST(a_kill_at_any_step_of_a_publish_leaves_a_whole_page)
 		ck_assert_str_eq(scratch_read("tree/index.html"), old);
 
 		server_restart(server);
-		expect_reply(fetch(server, "/", .headers = WORDS("Accept-Encoding: gzip")), 200, new);
+		expect_reply(fetch(server, "/", .headers = WORDS("Accept-Encoding: gzip")), 200,
+		             new);
 		expect_body(server, "/", new);
 	}
 }
@@ -145,4 +151,9 @@ START_TEST(a_server_starts_on_a_read_only_disk_and_keeps_its_purges)
 }
 END_TEST
 
-SUITE(a_cut_off_body_is_never_stored, the_output_of_a_failed_command_is_never_stored, a_private_page_is_never_stored, the_first_request_does_not_shape_what_is_stored, a_miss_a_hit_and_a_hit_after_a_restart_carry_the_same_headers, a_kill_at_any_step_of_a_publish_leaves_a_whole_page, if_storing_fails_the_visitor_still_gets_the_page, a_server_starts_on_a_read_only_disk_and_keeps_its_purges)
+SUITE(a_cut_off_body_is_never_stored, the_output_of_a_failed_command_is_never_stored,
+      a_private_page_is_never_stored, the_first_request_does_not_shape_what_is_stored,
+      a_miss_a_hit_and_a_hit_after_a_restart_carry_the_same_headers,
+      a_kill_at_any_step_of_a_publish_leaves_a_whole_page,
+      if_storing_fails_the_visitor_still_gets_the_page,
+      a_server_starts_on_a_read_only_disk_and_keeps_its_purges)

@@ -1,0 +1,131 @@
+/* When the source fails: the old copy, then the fallback, then 503. */
+#include "tests/support/observe.h"
+
+START_TEST(no_kind_of_failure_replaces_a_good_page)
+{
+	const struct origin_answer failures[] = {
+		{.status = 500, .body = "broken"},
+		{.status = 503, .body = "broken", .headers = WORDS("Cache-Control: max-age=600")},
+		{.body = "broken half-way", .cut_off = true},
+		{.raw = ""},
+		{.raw = "not HTTP\r\n\r\n"},
+	};
+	struct origin *origin = origin_start();
+	struct server *server = server_before(origin, "stale-while-revalidate: 0\n");
+
+	page_store(server, origin, "/", "good", "");
+	vpcache(server, "purge", "/", "--soft");
+	for (size_t i = 0; i < COUNT_OF(failures); i++) {
+		size_t before = origin_requests(origin);
+
+		origin_script(origin, "/", failures[i]);
+		expect_contains(reply_header(expect_body(server, "/", "good"), "Cache-Status"),
+		                "detail=stale");
+		ck_assert_uint_gt(origin_requests(origin), before);
+		server_restart(server);
+	}
+	origin_down(origin);
+	expect_body(server, "/", "good");
+	ck_assert_str_eq(scratch_read("tree/index.html"), "good");
+}
+END_TEST
+
+START_TEST(the_old_copy_comes_before_the_fallback_and_the_fallback_before_503)
+{
+	scratch_write("spare/a.html", "spare a");
+	scratch_write("spare/b/index.html", "spare b");
+
+	struct origin *origin = origin_start();
+	struct server *server =
+		server_before(origin, "fallback: spare\nstale-while-revalidate: 0\n");
+
+	page_store(server, origin, "/a", "old", "new");
+	vpcache(server, "purge-all", "--soft");
+	origin_down(origin);
+
+	expect_body(server, "/a", "old");
+	expect_cache(expect_body(server, "/b/", "spare b"), "detail=fallback");
+	ck_assert_ptr_nonnull(reply_header(expect_status(server, "/c", 503), "Retry-After"));
+
+	vpcache(server, "purge-all");
+	expect_body(server, "/a", "spare a");
+	origin_up(origin);
+	await_body(server, "/a", "new");
+}
+END_TEST
+
+START_TEST(a_source_that_does_not_answer_times_out_queue_included)
+{
+	struct origin *origin = origin_start();
+	struct server *server = server_before(origin, "render-timeout: 300ms\nrender-jobs: 1\n");
+	struct visit *visits[5];
+
+	origin_hold(origin);
+	for (size_t i = 0; i < COUNT_OF(visits); i++)
+		visits[i] = visit_start(server, formatted("/%zu", i));
+	for (size_t i = 0; i < COUNT_OF(visits); i++)
+		expect_reply(visit_finish(visits[i]), 503, NULL);
+	eventually(troubles_of(server, "source-timeout") > 0);
+}
+END_TEST
+
+START_TEST(a_failing_page_backs_off_and_harms_no_other)
+{
+	struct origin *origin = origin_start();
+	struct server *server = server_before(origin, "");
+
+	origin_set(origin, "*", "page");
+	origin_set(origin, "/broken", "", .status = 500);
+	for (int i = 0; i < 200; i++)
+		expect_status(server, "/broken", 503);
+	ck_assert_uint_lt(origin_count(origin, "/broken"), 50);
+	expect_body(server, "/other", "page");
+
+	origin_set(origin, "/broken", "mended");
+	await_body(server, "/broken", "mended");
+}
+END_TEST
+
+START_TEST(a_failing_source_is_probed_gently_and_recovers)
+{
+	struct origin *origin = origin_start();
+	struct server *server = server_before(origin, "");
+
+	origin_set(origin, "*", "", .status = 502);
+	for (int i = 0; i < 200; i++)
+		expect_status(server, formatted("/%d", i), 503);
+	ck_assert_uint_lt(origin_requests(origin), 50);
+
+	origin_set(origin, "*", "mended");
+	await_body(server, "/0", "mended");
+	for (int i = 0; i < 20; i++)
+		expect_body(server, formatted("/new/%d", i), "mended");
+}
+END_TEST
+
+START_TEST(background_refreshes_keep_to_the_limit_on_jobs)
+{
+	struct origin *origin = origin_start();
+	struct server *server = server_before(origin, "render-jobs: 2\n");
+
+	for (int i = 0; i < 20; i++)
+		page_store(server, origin, formatted("/%d", i), "old", "new");
+	vpcache(server, "purge-all", "--soft");
+
+	origin_hold(origin);
+	for (int i = 0; i < 20; i++)
+		expect_body(server, formatted("/%d", i), "old");
+	origin_release(origin);
+	for (int i = 0; i < 20; i++)
+		await_body(server, formatted("/%d", i), "new");
+
+	ck_assert_uint_le(origin_peak(origin), 2);
+	ck_assert_uint_eq(origin_requests(origin), 40);
+}
+END_TEST
+
+SUITE(no_kind_of_failure_replaces_a_good_page,
+      the_old_copy_comes_before_the_fallback_and_the_fallback_before_503,
+      a_source_that_does_not_answer_times_out_queue_included,
+      a_failing_page_backs_off_and_harms_no_other, a_failing_source_is_probed_gently_and_recovers,
+      background_refreshes_keep_to_the_limit_on_jobs)
