@@ -160,6 +160,13 @@ static bool is_encoded(const struct fields *headers)
 	return codings.size > 0 && !text_is_nocase(buffer_view(&codings), "identity");
 }
 
+/* A blanket `public` is not taken to cover the source's own failures. */
+static bool asks_to_be_stored(const struct exchange *exchange, const struct directives *directives)
+{
+	return (!directives->no_cache && stated_lifetime(exchange, directives) != UNSAID) ||
+	       (directives->is_public && !caching_is_failure(exchange->status));
+}
+
 /* RFC 9111 3. */
 static const char *refusal_by_directives(const struct exchange *exchange)
 {
@@ -171,9 +178,7 @@ static const char *refusal_by_directives(const struct exchange *exchange)
 		return "it is marked no-store";
 	if (directives.must_understand && !is_understood(exchange->status))
 		return "it is marked must-understand, and its status is unknown";
-	if (!is_cacheable_by_default(exchange->status) &&
-	    stated_lifetime(exchange, &directives) <= 0 &&
-	    (!directives.is_public || caching_is_failure(exchange->status)))
+	if (!is_cacheable_by_default(exchange->status) && !asks_to_be_stored(exchange, &directives))
 		return "its status is only stored with a max-age or an Expires";
 	if (!is_reusable(exchange, &directives))
 		return "it is marked no-cache or already expired, and has no ETag or Last-Modified";

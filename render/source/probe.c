@@ -249,7 +249,8 @@ static void judge_sitemap(const struct prober *prober)
 {
 	char *url = prober->settings->url;
 	AUTO(pointer_free) char *named_site = site_of(prober->sitemap_url);
-	struct text path = named_site ? place_of(prober->sitemap_url).rest : TEXT("");
+	struct text path =
+		named_site ? place_of(prober->sitemap_url).rest : text_of(prober->sitemap_url);
 	AUTO(visit_free)
 	struct visit sitemap =
 		visit_as(prober, url, text_starts(path, "/") ? path.data : "/sitemap.xml");
