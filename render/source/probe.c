@@ -15,7 +15,6 @@ struct prober {
 	struct source *source;
 	struct probe *probe;
 	const char *subject; /* "the origin" or "the command" */
-	char *sitemap_url;   /* as robots.txt names it */
 };
 
 enum visit_end {
@@ -112,18 +111,19 @@ static char *site_of(const char *url)
 	                           : NULL;
 }
 
-static void read_robots(struct prober *prober)
+/* The first sitemap that robots.txt names, or NULL. */
+static char *sitemap_named(const struct prober *prober, char *url)
 {
-	AUTO(visit_free)
-	struct visit robots = visit_as(prober, prober->settings->url, "/robots.txt");
+	AUTO(visit_free) struct visit robots = visit_as(prober, url, "/robots.txt");
 	struct text lines = text_skip_bom(buffer_view(&robots.answer.body));
 
-	while (robots.answer.status == 200 && lines.size > 0 && !prober->sitemap_url) {
+	while (robots.answer.status == 200 && lines.size > 0) {
 		struct text line = text_cut(&lines, '\n');
 
 		if (text_is_nocase(text_trim(text_cut(&line, ':')), "Sitemap"))
-			prober->sitemap_url = text_copy(text_trim(line));
+			return text_copy(text_trim(line));
 	}
+	return NULL;
 }
 
 static bool cures(const struct prober *prober, char *url)
@@ -133,18 +133,20 @@ static bool cures(const struct prober *prober, char *url)
 	return home.end == VISIT_ANSWERED && home.answer.status < 400;
 }
 
-/* An application gives away the address that it believes in by its redirects and its links. */
+/*
+ * An application gives away the address that it believes in. Its links are the better witness:
+ * WordPress's redirects keep the host that was asked for, and mend only its port or its "www".
+ */
 static char *find_better_url(const struct prober *prober, const struct visit *home)
 {
-	const char *hints[] = {prober->sitemap_url, redirect_of(home)};
+	AUTO(pointer_free) char *redirected = site_of(redirect_of(home));
+	AUTO(pointer_free)
+	char *sitemap = sitemap_named(prober, redirected ? redirected : prober->settings->url);
+	AUTO(pointer_free) char *linked = site_of(sitemap);
 
-	for (size_t i = 0; i < COUNT_OF(hints); i++) {
-		AUTO(pointer_free) char *url = site_of(hints[i]);
-
-		if (url && cures(prober, url))
-			return TAKE(url);
-	}
-	return NULL;
+	if (linked && cures(prober, linked))
+		return TAKE(linked);
+	return redirected && cures(prober, redirected) ? TAKE(redirected) : NULL;
 }
 
 static void judge_redirect(const struct prober *prober, const struct visit *home)
@@ -248,9 +250,9 @@ static void judge_answer(const struct prober *prober, const struct visit *home)
 static void judge_sitemap(const struct prober *prober)
 {
 	char *url = prober->settings->url;
-	AUTO(pointer_free) char *named_site = site_of(prober->sitemap_url);
-	struct text path =
-		named_site ? place_of(prober->sitemap_url).rest : text_of(prober->sitemap_url);
+	AUTO(pointer_free) char *named = sitemap_named(prober, url);
+	AUTO(pointer_free) char *named_site = site_of(named);
+	struct text path = named_site ? place_of(named).rest : text_of(named);
 	AUTO(visit_free)
 	struct visit sitemap =
 		visit_as(prober, url, text_starts(path, "/") ? path.data : "/sitemap.xml");
@@ -274,7 +276,7 @@ static void judge_sitemap(const struct prober *prober)
 	}
 }
 
-static void judge(struct prober *prober)
+static void judge(const struct prober *prober)
 {
 	bool is_origin = prober->settings->source == SOURCE_ORIGIN;
 	AUTO(visit_free) struct visit home = visit_as(prober, prober->settings->url, "/");
@@ -289,8 +291,6 @@ static void judge(struct prober *prober)
 		return;
 	}
 
-	if (is_origin)
-		read_robots(prober);
 	if (home.end == VISIT_ANSWERED)
 		judge_answer(prober, &home);
 	else
@@ -317,7 +317,6 @@ bool probe_source(struct settings *settings, struct probe *probe)
 	else
 		find(&prober, FINDING_FAILURE, string_copy(error.message), NULL);
 	source_close(&prober.source);
-	free(prober.sitemap_url);
 
 	for (size_t i = 0; i < probe->count; i++)
 		if (probe->findings[i].level == FINDING_FAILURE)
