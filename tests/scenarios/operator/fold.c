@@ -193,12 +193,13 @@ START_TEST(one_purge_all_replaces_a_full_ledger)
 	struct shop shop = shop_open("");
 
 	shop_stock(shop, "/a");
-	shell("for i in $(seq 25); do $VPCACHE purge -q $(seq -f --tag=%%g 10000); done "
-	      "2>/dev/null");
-	expect_number(shop_ask(shop, "purges", "--limit", "1"), "in_force", 25);
-	shop_expect(shop, "old", "/a");
-
+	server_stop(shop.server);
+	expect_lacks(
+		shell("for i in $(seq 25); do $VPCACHE purge $(seq -f --tag=%%g 10000); done")->err,
+		"was full");
 	expect_contains(vpcache(shop.server, "purge", "/b")->err, "was full");
+
+	server_restart(shop.server);
 	expect_number(shop_ask(shop, "purges"), "in_force", 2);
 	shop_expect(shop, "new", "/a");
 }
