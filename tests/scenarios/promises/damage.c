@@ -9,7 +9,7 @@ START_TEST(a_damaged_page_is_a_miss_and_is_overwritten)
 		": > tree/index.html",
 		"echo more >> tree/index.html",
 		"touch -r tree/index.html t; printf X 1<> tree/index.html; touch -r t "
-	        "tree/index.html",
+		"tree/index.html",
 		"truncate -s 0 " RECORD,
 		"truncate -s 40 " RECORD,
 		"printf XXXX | dd bs=1 seek=30 conv=notrunc of=$(echo " RECORD ")",

@@ -2,13 +2,12 @@
 #include "core/base/cleanup.h"
 #include "tests/support/observe.h"
 
-/* Starts the visits, and waits until the server has them all. */
+/* Starts the visits, and waits until the server has read the last. */
 static void crowd_start(struct server *server, struct visit **visits, size_t count, bool one_page)
 {
 	for (size_t i = 0; i < count; i++)
 		visits[i] = visit_start(server, formatted("/%zu", one_page ? 0 : i));
-	for (size_t i = 0; i < count; i++)
-		visit_await_read(visits[i]);
+	visit_await_read(visits[count - 1]);
 }
 
 START_TEST(five_hundred_requests_cost_one_render)

@@ -137,7 +137,7 @@ START_TEST(a_purge_holds_after_the_tree_was_deleted)
 		const char *body = formatted("version %d", round);
 
 		fetch(server, "/a");
-		shell("mv tree gone; rm -r gone; mkdir -p tree");
+		shell("mv tree gone; rm -rf gone || rm -rf gone; mkdir -p tree");
 		origin_set(origin, "/a", body);
 		vpcache(server, "purge", "/a");
 		expect_body(server, "/a", body);
@@ -151,7 +151,7 @@ START_TEST(a_deleted_tree_is_made_again)
 	struct server *server = server_before(origin, "");
 
 	page_store(server, origin, "/", "old", "new");
-	shell("mv tree gone; rm -r gone");
+	shell("mv tree gone; rm -rf gone || rm -rf gone");
 	await_body(server, "/", "new");
 	eventually(expect_body(server, "/", "new") && scratch_exists("tree/index.html"));
 }

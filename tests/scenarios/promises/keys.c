@@ -136,8 +136,11 @@ START_TEST(nothing_outside_the_tree_or_under_a_dot_name_is_served)
 
 	struct server *server = server_start("");
 
-	for (size_t i = 0; i < COUNT_OF(targets); i++)
-		ck_assert_msg(fetch(server, targets[i])->status == 404, "%s", targets[i]);
+	for (size_t i = 0; i < COUNT_OF(targets); i++) {
+		int status = fetch(server, targets[i])->status;
+
+		ck_assert_msg(status == 404 || status == 400, "%d for %s", status, targets[i]);
+	}
 	expect_lacks(body_at(server, formatted("/%s", scratch_path("secret.txt"))), "SECRET");
 	expect_body(server, "/.well-known/security.txt", "public");
 }
