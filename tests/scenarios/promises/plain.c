@@ -115,7 +115,8 @@ START_TEST(a_file_truncated_while_it_is_sent_does_no_harm)
 {
 	shell("mkdir tree; truncate -s 200M tree/film.mp4");
 
-	struct server *server = server_start("threads: 1\n");
+	/* libmicrohttpd waits for the missing bytes until the connection counts as idle. */
+	struct server *server = server_start("threads: 1\nidle-timeout: 2s\n");
 	struct visit *visit = visit_start(server, "/film.mp4");
 	struct reply *reply = visit_read_head(visit);
 
