@@ -48,7 +48,7 @@ measure() {
 	write_hugo_site
 	build vpcache tree/posts "$VPCACHE" warm --quiet --config "$FIXTURES/long/vpcache.yaml" \
 		--tree "$PWD/tree" --warm-rate 0 --warm-jobs 4
-	build hugo hugo/public/posts hugo --quiet --source hugo
+	build hugo hugo/public/posts hugo --source hugo
 	pair vpcache-seconds hugo-seconds
 
 	results_table
