@@ -51,6 +51,11 @@ get() {
 	curl -q --silent --globoff --noproxy '*' --max-time 60 "$@"
 }
 
+# recipe PAGE LANGUAGE: prints that page's code in that language.
+recipe() {
+	sed -n "/^\`\`\`$2/,/^\`\`\`\$/{/^\`\`\`/!p}" "$root/docs/recipes/$1.md"
+}
+
 # check DESCRIPTION COMMAND...
 check() {
 	if "${@:2}"; then

@@ -169,6 +169,22 @@ START_TEST(an_expired_page_is_revalidated_and_keeps_its_tags)
 }
 END_TEST
 
+START_TEST(must_revalidate_forbids_the_old_copy)
+{
+	start("");
+	origin_set(origin, "/lax", "old",
+	           .headers = WORDS("Cache-Control: max-age=0", "ETag: \"1\""));
+	origin_set(origin, "/strict", "old",
+	           .headers = WORDS("Cache-Control: max-age=0, must-revalidate", "ETag: \"1\""));
+	expect_cache(fetch(server, "/lax"), "fwd=uri-miss; stored");
+	expect_cache(fetch(server, "/strict"), "fwd=uri-miss; stored");
+
+	origin_down(origin);
+	expect_body(server, "/lax", "old");
+	expect_status(server, "/strict", 503);
+}
+END_TEST
+
 START_TEST(long_tag_headers_work_or_are_named)
 {
 	struct buffer tags = {0};
@@ -194,4 +210,4 @@ SUITE(the_origin_is_asked_for_the_key_over_one_connection, a_redirect_to_itself_
       a_cut_off_body_is_never_stored, a_page_that_lost_its_end_is_a_failed_render,
       the_first_request_does_not_shape_the_page, miss_hit_and_restart_carry_the_same_headers,
       validators_and_encodings_follow_the_bytes, an_expired_page_is_revalidated_and_keeps_its_tags,
-      long_tag_headers_work_or_are_named)
+      must_revalidate_forbids_the_old_copy, long_tag_headers_work_or_are_named)

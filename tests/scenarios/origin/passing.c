@@ -1,4 +1,8 @@
 /* What is not for the cache passes through as it is, and what it changes is purged. */
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "core/base/cleanup.h"
 #include "tests/support/scenario.h"
 
 static struct origin *origin;
@@ -63,6 +67,28 @@ START_TEST(errors_and_cuts_reach_the_visitor_as_they_are)
 	struct reply *reply = fetch(server, "/cut", .method = "POST");
 
 	ck_assert(reply->cut_off || reply->status != 200);
+}
+END_TEST
+
+START_TEST(an_event_reaches_the_visitor_before_the_stream_ends)
+{
+	struct sockaddr_un address = {AF_UNIX, "events.sock"};
+	AUTO(fd_close) int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	ck_assert(bind(listener, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+	          listen(listener, 1) == 0);
+	server = server_start(formatted("origin: unix:%s\n", scratch_path(address.sun_path)));
+
+	struct visit *visit = visit_start(server, "/events");
+	AUTO(wire_close) struct wire source = {.fd = accept(listener, NULL, NULL)};
+	char arrived[1024] = "";
+
+	wire_send(&source,
+	          TEXT("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: 1\n\n"));
+	eventually(recv(visit->wire.fd, arrived, sizeof(arrived) - 1, MSG_PEEK | MSG_DONTWAIT) >
+	                   0 &&
+	           strstr(arrived, "data: 1\n\n"));
+	visit_close(visit);
 }
 END_TEST
 
@@ -157,8 +183,9 @@ START_TEST(check_says_what_to_change)
 }
 END_TEST
 
-SUITE(large_bodies_pass_both_ways, a_chunked_upload_is_invited_and_arrives,
-      errors_and_cuts_reach_the_visitor_as_they_are, slow_passing_requests_do_not_starve_renders,
-      upgrades_and_purges_are_not_forwarded, a_write_invalidates_its_pages_without_a_listed_purge,
+SUITE(an_event_reaches_the_visitor_before_the_stream_ends, large_bodies_pass_both_ways,
+      a_chunked_upload_is_invited_and_arrives, errors_and_cuts_reach_the_visitor_as_they_are,
+      slow_passing_requests_do_not_starve_renders, upgrades_and_purges_are_not_forwarded,
+      a_write_invalidates_its_pages_without_a_listed_purge,
       announced_purges_are_obeyed_after_a_write_only, the_origin_may_be_a_unix_socket,
       check_says_what_to_change)
