@@ -33,7 +33,7 @@ void stream_finish(struct stream *stream);
 void stream_break(struct stream *stream);
 
 /* The worker's side. A read gives 0 at the end. */
-ssize_t stream_read(struct stream *stream, char *into, size_t size) __asm__("stream_wait_read");
+ssize_t stream_read(struct stream *stream, char *into, size_t size);
 bool stream_write(struct stream *stream, struct text bytes);
 
 /* The loop's side: they move what they can at once. */

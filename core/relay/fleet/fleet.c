@@ -105,7 +105,7 @@ static bool await_nodes(struct inquiry *inquiry, struct error *error)
 	if (!await_sending(inquiry, error) || !redis_open(fleet, &redis, error))
 		return false;
 
-	struct stream stream = {redis, fleet->name};
+	struct redis_stream stream = {redis, fleet->name};
 
 	do {
 		roster_free(&inquiry->roster);
@@ -163,9 +163,9 @@ static bool add_nodes(const struct fleet_settings *fleet, json_t *nodes, struct 
 	if (!redis_open(fleet, &redis, error))
 		return false;
 
-	struct stream stream = {redis, fleet->name};
+	struct redis_stream stream = {redis, fleet->name};
 
-	if (!stream_total(&stream, &total, error) || !roster_read(&stream, &roster, error))
+	if (!redis_stream_total(&stream, &total, error) || !roster_read(&stream, &roster, error))
 		return false;
 
 	for (size_t i = 0; i < roster.count; i++) {

@@ -54,7 +54,7 @@ bool member_write(const struct tree *tree, struct member *member, struct error *
 static bool send_entry(const struct view *view, struct member *member, const struct entry *entry,
                        bool edge_follows, struct error *error)
 {
-	struct stream stream = member_stream(view, member);
+	struct redis_stream stream = member_stream(view, member);
 	uint64_t undoes = 0;
 
 	if (entry->kind == ENTRY_UNDO) {
@@ -70,7 +70,7 @@ static bool send_entry(const struct view *view, struct member *member, const str
 		message_encode(entry, view->settings->fleet.node, undoes,
 	                       edge_follows && age_ns >= 0 && age_ns < LATE_AFTER_NS);
 
-	return stream_append(&stream, message, &member->sent, error);
+	return redis_stream_append(&stream, message, &member->sent, error);
 }
 
 /*
@@ -79,12 +79,12 @@ static bool send_entry(const struct view *view, struct member *member, const str
  */
 static bool mend_rollback(const struct view *view, struct member *member, struct error *error)
 {
-	struct stream stream = member_stream(view, member);
+	struct redis_stream stream = member_stream(view, member);
 	struct place latest =
 		place_before(member->read, member->sent) ? member->sent : member->read;
 	bool rolled_back;
 
-	if (!stream_rolled_back(&stream, latest, &rolled_back, error))
+	if (!redis_stream_rolled_back(&stream, latest, &rolled_back, error))
 		return false;
 	if (!rolled_back)
 		return true;
@@ -103,7 +103,7 @@ bool member_connect(const struct view *view, struct member *member, struct error
 	if (!redis_open(&view->settings->fleet, &member->redis, error))
 		return false;
 
-	struct stream stream = member_stream(view, member);
+	struct redis_stream stream = member_stream(view, member);
 
 	return roster_restore(&stream, member->peers, error) && mend_rollback(view, member, error);
 }
@@ -200,11 +200,11 @@ static bool apply_excerpt(const struct view *view, struct member *member,
 /* Takes a place at the stream's end, and answers for whatever came before. */
 static bool join(const struct view *view, struct member *member, struct error *error)
 {
-	struct stream stream = member_stream(view, member);
+	struct redis_stream stream = member_stream(view, member);
 	bool returning = member->read.ms > 0;
-	struct stream_end end;
+	struct redis_stream_end end;
 
-	if (!stream_find_end(&stream, &end, error) ||
+	if (!redis_stream_find_end(&stream, &end, error) ||
 	    !roster_restore(&stream, member->peers, error))
 		return false;
 
@@ -226,12 +226,12 @@ static bool join(const struct view *view, struct member *member, struct error *e
 
 bool member_receive(const struct view *view, struct member *member, struct error *error)
 {
-	struct stream stream = member_stream(view, member);
+	struct redis_stream stream = member_stream(view, member);
 
 	for (bool joined = false;;) {
 		AUTO(excerpt_free) struct excerpt excerpt = {0};
 
-		if (!stream_read(&stream, member->read, &excerpt, error))
+		if (!redis_stream_read(&stream, member->read, &excerpt, error))
 			return false;
 		if (!excerpt.continuous && joined)
 			return error_set(error, 0, "Redis does not keep the fleet's stream");

@@ -27,9 +27,10 @@ struct member {
 bool member_read(const struct tree *tree, struct member *member, struct error *error);
 void member_free(struct member *member);
 
-static inline struct stream member_stream(const struct view *view, const struct member *member)
+static inline struct redis_stream member_stream(const struct view *view,
+                                                const struct member *member)
 {
-	return (struct stream){member->redis, view->settings->fleet.name};
+	return (struct redis_stream){member->redis, view->settings->fleet.name};
 }
 
 /* The rest need LOCK_FLEET. */

@@ -37,7 +37,7 @@ static void leave(struct presence *presence)
 	struct error unused;
 
 	if (member->redis) {
-		struct stream stream = {member->redis, presence->settings->fleet.name};
+		struct redis_stream stream = {member->redis, presence->settings->fleet.name};
 
 		member->report.stopped = true;
 		roster_report(&stream, presence->key, &member->report, &unused);
@@ -65,7 +65,7 @@ static void follow_settings(struct presence *presence, struct settings *settings
 
 static bool remember_peers(const struct view *view, struct presence *presence, struct error *error)
 {
-	struct stream stream = member_stream(view, &presence->member);
+	struct redis_stream stream = member_stream(view, &presence->member);
 	AUTO(roster_free) struct roster roster = {0};
 
 	if (time_steady() < presence->peers_at_ns)
@@ -97,9 +97,9 @@ static bool watch_stream(const struct view *view, struct presence *presence, str
 	if (!redis_run(presence->watcher, error))
 		return false;
 
-	struct stream stream = {presence->watcher, view->settings->fleet.name};
+	struct redis_stream stream = {presence->watcher, view->settings->fleet.name};
 
-	presence->watch_fd = stream_watch(&stream, presence->member.read, error);
+	presence->watch_fd = redis_stream_watch(&stream, presence->member.read, error);
 	presence->watch_overdue_ns = time_steady() + 2 * STREAM_WATCH_NS;
 	return presence->watch_fd >= 0;
 }
@@ -111,7 +111,7 @@ static bool exchange(const struct view *view, struct presence *presence, struct 
 	if (!member->redis && !member_connect(view, member, error))
 		return false;
 
-	struct stream stream = member_stream(view, member);
+	struct redis_stream stream = member_stream(view, member);
 
 	/* Reading first finds a lost stream before anything is sent to one that no node follows. */
 	return member_receive(view, member, error) &&

@@ -38,7 +38,7 @@ char *roster_own_key(const struct settings *settings)
 	                     (uint64_t)XXH3_64bits(home, strlen(home)));
 }
 
-static void report_queue(const struct stream *stream, const char *command, const char *key,
+static void report_queue(const struct redis_stream *stream, const char *command, const char *key,
                          const struct report *report)
 {
 	AUTO(buffer_free) struct buffer text = {0};
@@ -52,19 +52,19 @@ static void report_queue(const struct stream *stream, const char *command, const
 	            buffer_string(&text));
 }
 
-bool roster_report(const struct stream *stream, const char *key, const struct report *report,
+bool roster_report(const struct redis_stream *stream, const char *key, const struct report *report,
                    struct error *error)
 {
 	report_queue(stream, "HSET", key, report);
 	return redis_run(stream->redis, error);
 }
 
-bool roster_restore(const struct stream *stream, const json_t *keys, struct error *error)
+bool roster_restore(const struct redis_stream *stream, const json_t *keys, struct error *error)
 {
 	redis_queue(stream->redis, "TIME");
 
 	json_auto_t *time = redis_finish(stream->redis, error);
-	struct report unknown = {.now_ms = stream_time_ms(time)};
+	struct report unknown = {.now_ms = redis_stream_time_ms(time)};
 	const json_t *key;
 	size_t i;
 
@@ -104,7 +104,7 @@ static int node_compare(const void *a, const void *b)
 }
 
 /* A node that is down goes once it is long gone, or has come back on another host or path. */
-static void strike_off(const struct stream *stream, struct roster *roster)
+static void strike_off(const struct redis_stream *stream, struct roster *roster)
 {
 	size_t kept = 0;
 
@@ -122,7 +122,7 @@ static void strike_off(const struct stream *stream, struct roster *roster)
 	roster->count = kept;
 }
 
-bool roster_read(const struct stream *stream, struct roster *roster, struct error *error)
+bool roster_read(const struct redis_stream *stream, struct roster *roster, struct error *error)
 {
 	redis_queue(stream->redis, "MULTI");
 	redis_queue(stream->redis, "HGETALL " NODES_KEY, stream->name);
@@ -131,7 +131,7 @@ bool roster_read(const struct stream *stream, struct roster *roster, struct erro
 
 	json_auto_t *replies = redis_finish(stream->redis, error);
 	const json_t *pairs = json_array_get(replies, 0);
-	int64_t now_ms = stream_time_ms(json_array_get(replies, 1));
+	int64_t now_ms = redis_stream_time_ms(json_array_get(replies, 1));
 
 	if (!replies)
 		return false;

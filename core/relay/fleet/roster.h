@@ -33,14 +33,14 @@ struct report {
 	bool stopped;
 };
 
-bool roster_report(const struct stream *stream, const char *key, const struct report *report,
+bool roster_report(const struct redis_stream *stream, const char *key, const struct report *report,
                    struct error *error);
 
 /*
  * Lists those of these nodes that Redis has forgotten as live and far behind. Otherwise a purge
  * just after a restart of Redis would find no one to wait for.
  */
-bool roster_restore(const struct stream *stream, const json_t *keys, struct error *error);
+bool roster_restore(const struct redis_stream *stream, const json_t *keys, struct error *error);
 
 /* Also strikes off the nodes that have been down for a week. */
-bool roster_read(const struct stream *stream, struct roster *roster, struct error *error);
+bool roster_read(const struct redis_stream *stream, struct roster *roster, struct error *error);

@@ -43,7 +43,7 @@ static int64_t number_at(const json_t *array, size_t index)
 	return (int64_t)MIN(number, INT64_MAX / 2000);
 }
 
-int64_t stream_time_ms(const json_t *reply)
+int64_t redis_stream_time_ms(const json_t *reply)
 {
 	return number_at(reply, 0) * 1000 + number_at(reply, 1) / 1000;
 }
@@ -66,8 +66,8 @@ static bool range_starts_at(const json_t *range, struct place place)
 	return json_array_size(range) > 0 && !place_before(place, item_at(range, 0).place);
 }
 
-bool stream_append(const struct stream *stream, const json_t *message, struct place *place,
-                   struct error *error)
+bool redis_stream_append(const struct redis_stream *stream, const json_t *message,
+                         struct place *place, struct error *error)
 {
 	AUTO(buffer_free) struct buffer text = {0};
 
@@ -85,7 +85,8 @@ bool stream_append(const struct stream *stream, const json_t *message, struct pl
 	return replies != NULL;
 }
 
-static bool end_read(const struct stream *stream, struct stream_end *end, struct error *error)
+static bool end_read(const struct redis_stream *stream, struct redis_stream_end *end,
+                     struct error *error)
 {
 	redis_queue(stream->redis, "MULTI");
 	redis_queue(stream->redis, "XREVRANGE " STREAM_KEY " + - COUNT 1", stream->name);
@@ -99,16 +100,17 @@ static bool end_read(const struct stream *stream, struct stream_end *end, struct
 	return replies != NULL;
 }
 
-bool stream_total(const struct stream *stream, int64_t *total, struct error *error)
+bool redis_stream_total(const struct redis_stream *stream, int64_t *total, struct error *error)
 {
-	struct stream_end end;
+	struct redis_stream_end end;
 	bool read = end_read(stream, &end, error);
 
 	*total = end.total;
 	return read;
 }
 
-bool stream_find_end(const struct stream *stream, struct stream_end *end, struct error *error)
+bool redis_stream_find_end(const struct redis_stream *stream, struct redis_stream_end *end,
+                           struct error *error)
 {
 	if (!end_read(stream, end, error))
 		return false;
@@ -119,8 +121,8 @@ bool stream_find_end(const struct stream *stream, struct stream_end *end, struct
 	return end_read(stream, end, error);
 }
 
-bool stream_rolled_back(const struct stream *stream, struct place place, bool *rolled_back,
-                        struct error *error)
+bool redis_stream_rolled_back(const struct redis_stream *stream, struct place place,
+                              bool *rolled_back, struct error *error)
 {
 	redis_queue(stream->redis, "XREVRANGE " STREAM_KEY " %s - COUNT 1", stream->name,
 	            place_spell(place).text);
@@ -131,8 +133,8 @@ bool stream_rolled_back(const struct stream *stream, struct place place, bool *r
 	return range != NULL;
 }
 
-bool stream_read(const struct stream *stream, struct place after, struct excerpt *excerpt,
-                 struct error *error)
+bool redis_stream_read(const struct redis_stream *stream, struct place after,
+                       struct excerpt *excerpt, struct error *error)
 {
 	redis_queue(stream->redis, "MULTI");
 	redis_queue(stream->redis, "XRANGE " STREAM_KEY " %s + COUNT %d", stream->name,
@@ -148,7 +150,7 @@ bool stream_read(const struct stream *stream, struct place after, struct excerpt
 	const json_t *range = json_array_get(excerpt->reply, 0);
 
 	excerpt->total = number_at(excerpt->reply, 1);
-	excerpt->now_ms = stream_time_ms(json_array_get(excerpt->reply, 2));
+	excerpt->now_ms = redis_stream_time_ms(json_array_get(excerpt->reply, 2));
 	excerpt->continuous = range_starts_at(range, after);
 	if (excerpt->continuous)
 		excerpt->count = MIN(json_array_size(range) - 1, EXCERPT_ITEMS);
@@ -162,7 +164,7 @@ void excerpt_free(struct excerpt *excerpt)
 	json_decref(TAKE(excerpt->reply));
 }
 
-int stream_watch(const struct stream *stream, struct place after, struct error *error)
+int redis_stream_watch(const struct redis_stream *stream, struct place after, struct error *error)
 {
 	redis_queue(stream->redis, "XREAD COUNT 1 BLOCK %d STREAMS " STREAM_KEY " %s",
 	            (int)(STREAM_WATCH_NS / MILLISECOND), stream->name, place_spell(after).text);

@@ -23,30 +23,31 @@ struct spelling place_spell(struct place place);
 bool place_before(struct place a, struct place b);
 
 /* Redis's clock, from its reply to TIME. It is the only clock that the nodes compare. */
-int64_t stream_time_ms(const json_t *reply);
+int64_t redis_stream_time_ms(const json_t *reply);
 
-struct stream {
+struct redis_stream {
 	struct redis *redis;
 	const char *name;
 };
 
-bool stream_append(const struct stream *stream, const json_t *message, struct place *place,
-                   struct error *error);
+bool redis_stream_append(const struct redis_stream *stream, const json_t *message,
+                         struct place *place, struct error *error);
 
 /* How many messages were ever appended. */
-bool stream_total(const struct stream *stream, int64_t *total, struct error *error);
+bool redis_stream_total(const struct redis_stream *stream, int64_t *total, struct error *error);
 
-struct stream_end {
+struct redis_stream_end {
 	struct place last;
 	int64_t total;
 };
 
 /* An empty stream first gets an item that is no message, so that there is a place to hold. */
-bool stream_find_end(const struct stream *stream, struct stream_end *end, struct error *error);
+bool redis_stream_find_end(const struct redis_stream *stream, struct redis_stream_end *end,
+                           struct error *error);
 
 /* Whether the message is missing though older ones are there, as when Redis loads an old dump. */
-bool stream_rolled_back(const struct stream *stream, struct place place, bool *rolled_back,
-                        struct error *error);
+bool redis_stream_rolled_back(const struct redis_stream *stream, struct place place,
+                              bool *rolled_back, struct error *error);
 
 #define EXCERPT_ITEMS 32
 
@@ -63,11 +64,11 @@ struct excerpt {
 };
 
 /* Reads what follows the place. The excerpt must be zeroed, and freed either way. */
-bool stream_read(const struct stream *stream, struct place after, struct excerpt *excerpt,
-                 struct error *error);
+bool redis_stream_read(const struct redis_stream *stream, struct place after,
+                       struct excerpt *excerpt, struct error *error);
 void excerpt_free(struct excerpt *excerpt);
 
 #define STREAM_WATCH_NS (5 * SECOND)
 
 /* As `redis_send`. The reply comes when something follows the place, or after STREAM_WATCH_NS. */
-int stream_watch(const struct stream *stream, struct place after, struct error *error);
+int redis_stream_watch(const struct redis_stream *stream, struct place after, struct error *error);
