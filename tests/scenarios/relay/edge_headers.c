@@ -1,0 +1,178 @@
+/* What the edge is told about each answer. */
+#include "core/base/cleanup.h"
+#include "tests/support/cdn.h"
+
+#define CONTROL "CDN-Cache-Control"
+
+struct stage {
+	struct origin *origin;
+	struct cdn *cdn;
+	struct server *server;
+};
+
+static struct stage stage_start(enum cdn_kind kind, const char *strategy, const char *more)
+{
+	struct stage stage = {origin_start(), cdn_start(kind), NULL};
+
+	origin_set(stage.origin, "*", "page");
+	stage.server = server_start(formatted("origin: %s\nttl: forever\n%s%s", stage.origin->url,
+	                                      cdn_settings(stage.cdn, strategy), more),
+	                            .faulty = true);
+	return stage;
+}
+
+static long max_age_of(const struct reply *reply)
+{
+	expect_contains(reply_header(reply, CONTROL), "max-age=");
+	return strtol(reply_header(reply, CONTROL) + strlen("max-age="), NULL, 10);
+}
+
+START_TEST(tag_purge_keeps_a_page_for_a_day_and_browsers_not_at_all)
+{
+	struct stage stage = stage_start(CDN_CLOUDFLARE, "tag-purge", "");
+
+	origin_set(stage.origin, "/a", "page",
+	           .headers = WORDS("Cache-Control: max-age=999999", "Cache-Tag: bread"));
+	for (int visit = 0; visit < 2; visit++) {
+		struct reply *reply = fetch(stage.server, "/a");
+
+		expect_header(reply, CONTROL,
+		              "max-age=86400, stale-while-revalidate=60, stale-if-error=60");
+		expect_header(reply, "Cache-Control", "public, max-age=0");
+		expect_header(reply, "Surrogate-Control", NULL);
+		expect_header(
+			reply, "Cache-Tag",
+			"tenant:bakery,bakery:url:/a,bakery:prefix:/a,bakery:tag:bread,bread");
+	}
+}
+END_TEST
+
+START_TEST(fastly_gets_its_own_headers)
+{
+	struct stage stage = stage_start(CDN_FASTLY, "hybrid", "  stale-if-error: 1d\n");
+	struct reply *reply = fetch(stage.server, "/a");
+
+	expect_header(reply, "Surrogate-Control",
+	              "max-age=3600, stale-while-revalidate=60, stale-if-error=86400");
+	expect_header(reply, "Surrogate-Key", "tenant:bakery bakery:url:/a bakery:prefix:/a");
+	expect_header(reply, CONTROL, NULL);
+}
+END_TEST
+
+START_TEST(swr_periodic_makes_no_calls)
+{
+	struct stage stage = stage_start(CDN_CLOUDFLARE, "swr-periodic", "");
+
+	expect_header(fetch(stage.server, "/a"), CONTROL,
+	              "max-age=60, stale-while-revalidate=300, stale-if-error=300");
+	vpcache(stage.server, "purge-all");
+	server_stop(stage.server);
+	ck_assert_uint_eq(origin_requests(stage.cdn->api), 0);
+	ck_assert(!scratch_exists("tree/.vpcache/edge.json"));
+}
+END_TEST
+
+START_TEST(the_edge_gets_what_is_left_of_a_page_s_freshness)
+{
+	struct stage stage = stage_start(CDN_CLOUDFLARE, "tag-purge", "");
+
+	origin_set(stage.origin, "/a", "page", .headers = WORDS("Cache-Control: max-age=1000"));
+	ck_assert_int_lt(max_age_of(fetch(stage.server, "/a")), 1000);
+
+	clock_advance(600 * SECOND);
+
+	struct reply *reply = expect_cache(fetch(stage.server, "/a"), "hit");
+
+	ck_assert_int_lt(max_age_of(reply), 400);
+	ck_assert_int_gt(max_age_of(reply), 300);
+	expect_header(reply, "Age", NULL);
+}
+END_TEST
+
+START_TEST(stale_and_fallback_answers_are_not_kept)
+{
+	scratch_write("spare/spare.html", "spare");
+
+	struct stage stage = stage_start(CDN_CLOUDFLARE, "tag-purge", "fallback: spare\n");
+
+	fetch(stage.server, "/a");
+	origin_down(stage.origin);
+	vpcache(stage.server, "purge", "/a", "--soft");
+
+	expect_header(expect_body(stage.server, "/a", "page"), CONTROL, "no-store");
+	expect_header(expect_body(stage.server, "/spare.html", "spare"), CONTROL, "no-store");
+}
+END_TEST
+
+START_TEST(a_page_purged_during_its_render_is_not_kept)
+{
+	struct stage stage = stage_start(CDN_CLOUDFLARE, "tag-purge", "");
+
+	origin_hold(stage.origin);
+	struct visit *early = visit_start(stage.server, "/a");
+	origin_await_requests(stage.origin, 1);
+
+	vpcache(stage.server, "purge", "/a");
+	origin_release(stage.origin);
+	expect_header(visit_finish(early), CONTROL, "no-store");
+}
+END_TEST
+
+START_TEST(bypassed_answers_get_none_of_the_headers)
+{
+	struct stage stage = stage_start(CDN_CLOUDFLARE, "tag-purge", "");
+	struct reply *reply = fetch(stage.server, "/a", .headers = WORDS("Cookie: session=1"));
+
+	expect_cache(reply, "fwd=bypass");
+	expect_header(reply, CONTROL, NULL);
+	expect_header(reply, "Cache-Tag", NULL);
+}
+END_TEST
+
+START_TEST(variants_are_kept_from_an_edge_that_ignores_vary)
+{
+	struct stage stage = stage_start(CDN_CLOUDFLARE, "tag-purge", "");
+
+	origin_set(stage.origin, "/a", "page", .headers = WORDS("Vary: Accept-Language"));
+	expect_header(fetch(stage.server, "/a"), CONTROL, "no-store");
+}
+END_TEST
+
+START_TEST(a_route_may_still_instruct_browsers)
+{
+	struct stage stage = stage_start(CDN_CLOUDFLARE, "tag-purge",
+	                                 "routes:\n"
+	                                 "  - {name: files, prefix: /files, headers: "
+	                                 "{Cache-Control: max-age=600}}\n"
+	                                 "  - {name: staff, prefix: /staff, headers: "
+	                                 "{Cache-Control: private}}\n");
+
+	expect_header(fetch(stage.server, "/files/a"), "Cache-Control", "max-age=600");
+	expect_header(fetch(stage.server, "/staff/a"), CONTROL, "no-store");
+}
+END_TEST
+
+START_TEST(a_page_with_too_many_tags_is_purged_by_any)
+{
+	struct stage stage = stage_start(CDN_CLOUDFLARE, "tag-purge", "");
+	AUTO(buffer_free) struct buffer header = {0};
+
+	buffer_add_string(&header, "Cache-Tag: first");
+	for (int i = 0; i < 4000; i++)
+		buffer_format(&header, ",product-%d", i);
+	origin_set(stage.origin, "/all", "page", .headers = WORDS(header.data));
+
+	struct reply *crowded = expect_body(stage.server, "/all", "page");
+	struct reply *plain = fetch(stage.server, "/a");
+
+	vpcache(stage.server, "purge", "--tag", "product-3999");
+	ck_assert(cdn_dropped(stage.cdn, crowded));
+	ck_assert(!cdn_dropped(stage.cdn, plain));
+}
+END_TEST
+
+SUITE(tag_purge_keeps_a_page_for_a_day_and_browsers_not_at_all, fastly_gets_its_own_headers,
+      swr_periodic_makes_no_calls, the_edge_gets_what_is_left_of_a_page_s_freshness,
+      stale_and_fallback_answers_are_not_kept, a_page_purged_during_its_render_is_not_kept,
+      bypassed_answers_get_none_of_the_headers, variants_are_kept_from_an_edge_that_ignores_vary,
+      a_route_may_still_instruct_browsers, a_page_with_too_many_tags_is_purged_by_any)
