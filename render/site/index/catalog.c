@@ -9,7 +9,7 @@
 /* SQLite uses a partial index only for a query that repeats its condition, numbers and all. */
 static const char schema[] =
 	"CREATE TABLE files ("
-	"  id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, identity INT, kind INT, state INT,"
+	"  id INTEGER PRIMARY KEY, path TEXT UNIQUE, identity INT, kind INT, state INT,"
 	"  slug TEXT, slug_line INT, date INT, modified INT, hash INT, told INT,"
 	"  detail TEXT);" /* the card; of an unreadable file, the problem */
 	"CREATE INDEX by_slug ON files (slug, kind, state);"

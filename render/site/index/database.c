@@ -32,12 +32,20 @@ static void note_result(struct database *database, int result)
 		database->failure.code = EUCLEAN;
 }
 
+/* Counting its memory would have every connection take one lock for each allocation. */
+static void configure(void)
+{
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 struct database *database_open(const char *name, bool create)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct database *database = NEW(struct database);
 	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI |
 	            (create ? SQLITE_OPEN_CREATE : 0);
 
+	pthread_once(&once, configure);
 	note_result(database, sqlite3_open_v2(name, &database->connection, flags, NULL));
 	if (!database->failed)
 		sqlite3_busy_timeout(database->connection, BUSY_TIMEOUT_MS);

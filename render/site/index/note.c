@@ -20,6 +20,7 @@ struct file {
 	int64_t modified_seconds;
 	int64_t hash;
 	char *detail;
+	json_t *card; /* `detail` before it was spelled out, if the file was just read */
 };
 
 #define SELECT_FILE                                                                             \
@@ -30,6 +31,7 @@ static void file_free(struct file *file)
 {
 	free(file->slug);
 	free(file->detail);
+	json_decref(file->card);
 }
 
 static struct file file_select(struct catalog *catalog, const char *sql, const struct value *values)
@@ -102,7 +104,8 @@ static void set_listed(struct catalog *catalog, const struct file *file, bool li
 		owed_add(database, TAG_ALL_LISTINGS, TAG_FEED);
 	}
 
-	json_auto_t *card = json_loads(file->detail, 0, NULL);
+	json_auto_t *card =
+		file->card ? json_incref(file->card) : json_loads(file->detail, 0, NULL);
 	const char *slug;
 	json_t *name;
 
@@ -209,6 +212,7 @@ static bool read_document(struct catalog *catalog, const char *path, struct file
 	file->date_seconds = document.date_seconds;
 	file->hash = (int64_t)document.hash;
 	file->detail = json_dumps(document.card, JSON_COMPACT);
+	file->card = TAKE(document.card);
 	return true;
 }
 
