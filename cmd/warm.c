@@ -22,7 +22,7 @@ struct watcher {
 	bool draws;
 	int64_t began_ns;
 	int64_t drawn_ns;
-	int64_t duration_ns;
+	int64_t deadline_ns;
 };
 
 static void bar_add(struct buffer *line, const struct watcher *watcher,
@@ -41,7 +41,7 @@ static void bar_add(struct buffer *line, const struct watcher *watcher,
 		return;
 
 	double left_ns = MIN((double)tally->remaining / rate, 1e9) * (double)SECOND;
-	int64_t allowed_ns = MAX(watcher->duration_ns - elapsed_ns, 0);
+	int64_t allowed_ns = MAX(watcher->deadline_ns - watcher->began_ns - elapsed_ns, 0);
 
 	buffer_format(
 		line, "  %s left",
@@ -92,6 +92,7 @@ static bool plan_read_flag(struct warm_plan *plan, struct field flag, struct err
 	struct text name = text_of(flag.name);
 	bool is_file = text_is(name, "urls") || (text_is(name, "sitemap") && flag.value[0] != '/' &&
 	                                         !strstr(flag.value, "://"));
+	int64_t duration_ns;
 
 	if (is_file && strcmp(flag.value, "-") != 0 && access(flag.value, R_OK) < 0)
 		return error_usage(error, "--%s %s: %s", flag.name, flag.value, strerror(errno));
@@ -102,7 +103,9 @@ static bool plan_read_flag(struct warm_plan *plan, struct field flag, struct err
 		list_add(&plan->sitemaps, text_of(flag.value));
 	else if (text_is(name, "dry-run"))
 		plan->dry_run = say_due;
-	else if (!duration_parse(text_of(flag.value), &plan->duration_ns) || plan->duration_ns == 0)
+	else if (duration_parse(text_of(flag.value), &duration_ns) && duration_ns > 0)
+		plan->deadline_ns = time_add(time_steady(), duration_ns);
+	else
 		return error_usage(error, "--for %s: give a duration above 0, such as 90s or 9m",
 		                   flag.value);
 	return true;
@@ -181,7 +184,7 @@ static struct watcher watcher_start(const struct call *call, const struct warm_p
 		.call = call,
 		.draws = isatty(STDERR_FILENO) && !call->quiet && !call->json && !plan->dry_run,
 		.began_ns = time_steady(),
-		.duration_ns = plan->duration_ns,
+		.deadline_ns = plan->deadline_ns,
 	};
 
 	sigemptyset(&watcher.signals);
@@ -218,7 +221,7 @@ static bool warm_tree(struct call *call, const struct view *view, struct warm_pl
 
 static bool run(struct call *call, struct error *error)
 {
-	AUTO(plan_free) struct warm_plan plan = {.duration_ns = FOREVER};
+	AUTO(plan_free) struct warm_plan plan = {.deadline_ns = FOREVER};
 	AUTO(cache_close) struct cache *cache = NULL;
 	bool exists = call->settings->tree && access(call->settings->tree, F_OK) == 0;
 
@@ -251,7 +254,10 @@ static const char description[] =
 	"when the source's latency doubles or it answers 429 or 503, waits out a Retry-After of up "
 	"to an hour, tries such a page once more at the end, and stops after ten failures in a "
 	"row. After a purge in mid-run it goes back to the pages that were hit, rendering each at "
-	"most three times. A second run on the same tree exits at once, with status 0.\n\n"
+	"most three times. A page that an earlier run asked for in vain, because it failed, was "
+        "not "
+	"found or may not be stored, comes last. After ten sitemaps in a row have failed, no more "
+	"are asked for. A second run on the same tree exits at once, with status 0.\n\n"
 	"The status is 1 if a page failed, or a sitemap, a list or a line could not be read; each "
 	"is named on stderr. With --json, each page is counted in one of rendered, fresh, failed, "
 	"remaining, not_found and uncacheable. Beside them are foreign, unreadable, dry_run, "

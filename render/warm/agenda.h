@@ -10,6 +10,7 @@
 enum standing {
 	STANDING_DUE,
 	STANDING_TAKEN,     /* by a job */
+	STANDING_DEFERRED,  /* it was a setback to an earlier run: it waits for the end */
 	STANDING_POSTPONED, /* the source was busy: it gets another try at the end */
 	STANDING_LEFT,      /* purged again and again: left to the next run */
 	STANDING_FRESH,

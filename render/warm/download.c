@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "core/base/cleanup.h"
+#include "core/http/conditions.h"
 #include "core/http/location.h"
 #include "render/warm/listing.h"
 
@@ -84,11 +85,13 @@ static bool spool_finish(struct spool *spool, bool whole, struct error *error)
 /* RFC 9110 10.2.3. */
 static int64_t retry_after_of(const struct fields *headers)
 {
+	const char *value = fields_get(headers, "Retry-After");
 	uint64_t seconds;
+	int64_t date_ns;
 
-	if (!text_to_number(text_of(fields_get(headers, "Retry-After")), &seconds))
-		return 0;
-	return (int64_t)MIN(seconds, RETRY_AFTER_MAX_NS / SECOND) * SECOND;
+	if (text_to_number(text_of(value), &seconds))
+		return (int64_t)MIN(seconds, RETRY_AFTER_MAX_NS / SECOND) * SECOND;
+	return value && http_date_parse(value, &date_ns) ? date_ns - time_wall() : 0;
 }
 
 static bool spool_render(struct gathering *gathering, const char *target, struct spool *spool,
@@ -137,6 +140,16 @@ static bool download_once(struct gathering *gathering, struct download *download
 	return whole;
 }
 
+/* As with a page, a source that is busy gets one more try, once the pace allows it. */
+static bool download_patiently(struct gathering *gathering, struct download *download,
+                               struct buffer *location, struct error *error)
+{
+	if (!download_once(gathering, download, location, error))
+		return false;
+	return !warming_busy(&(struct warming){.status = download->status}) ||
+	       download_once(gathering, download, location, error);
+}
+
 bool download_target(struct gathering *gathering, const char *target, struct download *download,
                      struct error *error)
 {
@@ -147,7 +160,7 @@ bool download_target(struct gathering *gathering, const char *target, struct dow
 		AUTO(buffer_free) struct buffer next = {0};
 		char key[KEY_MAX_BYTES + 1];
 
-		if (!download_once(gathering, download, &location, error))
+		if (!download_patiently(gathering, download, &location, error))
 			return false;
 		if (location.size == 0)
 			return true;

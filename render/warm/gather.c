@@ -5,6 +5,7 @@
 #include "core/base/log.h"
 #include "core/page/find.h"
 #include "core/page/walk.h"
+#include "render/warm/setbacks.h"
 #include "render/warm/sitemaps.h"
 
 /* A flood of bad lines is counted, but not all of it is logged. */
@@ -43,9 +44,17 @@ static void gather_add(struct gathering *gathering, const char *key, enum standi
 {
 	const struct warm_plan *plan = gathering->plan;
 
-	if (agenda_add(gathering->agenda, key, standing) && standing == STANDING_DUE &&
-	    plan->dry_run)
-		plan->dry_run(key, plan->context);
+	if (plan->dry_run) {
+		if (agenda_add(gathering->agenda, key, standing) && standing == STANDING_DUE)
+			plan->dry_run(key, plan->context);
+		return;
+	}
+
+	if (standing == STANDING_FRESH)
+		setbacks_set(gathering->setbacks_fd, key, false);
+	else if (standing == STANDING_DUE && setbacks_has(gathering->setbacks_fd, key))
+		standing = STANDING_DEFERRED;
+	agenda_add(gathering->agenda, key, standing);
 }
 
 void gather_key(struct gathering *gathering, const char *key)
@@ -88,14 +97,20 @@ static bool gather_page(struct page *page, bool damaged, void *context)
 	return !gathering->cancelled;
 }
 
-/* A key stays in the record for days after its page was deleted, or began to redirect. */
-static bool key_worth_warming(const struct view *view, const char *key)
+/*
+ * A key stays in the record for days after its page began to redirect, or to be a 404. But one with
+ * no page may just have been evicted or folded away, so it gets a try.
+ */
+static bool key_worth_warming(const struct gathering *gathering, const char *key)
 {
+	const struct view *view = &gathering->view;
 	const struct lookup lookup = {.key = key, .depth = DEPTH_RECORD};
 	AUTO(page_release) struct page *page = NULL;
 	struct error ignored;
 	enum finding finding = page_find(view, &lookup, &page, &ignored);
 
+	if (finding == FOUND_NOTHING)
+		return !key_bypasses(view, key) && !setbacks_has(gathering->setbacks_fd, key);
 	return finding == FOUND_DAMAGE || (finding == FOUND_PAGE && page_worth_warming(view, page));
 }
 
@@ -108,7 +123,7 @@ static void gather_visited(struct gathering *gathering)
 	visits_read(gathering->view.tree, &visited);
 	LIST_EACH(each, &visited)
 		if (key_normalise(text_of(each), gathering->view.settings, key) == KEY_SOUND &&
-		    key_worth_warming(&gathering->view, key))
+		    key_worth_warming(gathering, key))
 			gather_key(gathering, key);
 }
 

@@ -13,7 +13,9 @@ struct gathering {
 	struct source *source;
 	struct agenda *agenda;
 	struct pace *pace;
-	size_t sitemaps; /* fetched so far */
+	int setbacks_fd;
+	size_t sitemaps;         /* fetched so far */
+	size_t sitemap_failures; /* of the source, in a row */
 
 	int cancel_fd; /* becomes readable when `cancelled` is set */
 	atomic_bool cancelled;

@@ -54,8 +54,9 @@ int64_t strain_observe(struct strain *strain, const struct warming *warming)
 			strain->backoff_ns = 0;
 	}
 
-	/* A quick failure says nothing of how long a page takes. */
-	if (!warming->failed && warming->took_ns > 0)
+	/* A quick failure says nothing of how long a page takes, but a slow one is strain. */
+	if (warming->failed ? strain->usual_ns > 0 && warming->took_ns > strain->recent_ns
+	                    : warming->took_ns > 0)
 		rest_ns = MIN(latency_observe(strain, warming->took_ns), BACKOFF_MAX_NS);
 	return MAX(rest_ns, strain->backoff_ns);
 }

@@ -32,7 +32,7 @@ static bool schedule_watch(const struct warm_tally *tally, void *ticker)
 static bool schedule_run(struct schedule *schedule, struct ticker *ticker)
 {
 	const struct warm_plan plan = {
-		.duration_ns = FOREVER,
+		.deadline_ns = FOREVER,
 		.server_source = schedule->source,
 		.watch = schedule_watch,
 		.context = ticker,

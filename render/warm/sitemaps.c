@@ -57,7 +57,8 @@ static void sitemap_follow(const struct sitemap *parent, const char *target)
 	struct sitemap child = {gathering, target, .depth = parent->depth + 1};
 	AUTO(pointer_free) char *mark = string_format("sitemap %s", target);
 
-	if (agenda_add(gathering->agenda, mark, STANDING_SITEMAP))
+	if (gathering->sitemap_failures < WARM_FAILURES_MAX &&
+	    agenda_add(gathering->agenda, mark, STANDING_SITEMAP))
 		sitemap_fetch(&child, target);
 }
 
@@ -96,6 +97,27 @@ static bool sitemap_visit_fetched(const struct listed *listed, void *context)
 	return sitemap_visit(listed, context);
 }
 
+/* Fails unless the answer is a 200: with the code ENOMSG if there just is no such file. */
+static bool download_whole(struct gathering *gathering, const char *target,
+                           struct download *download, struct error *error)
+{
+	bool answered = download_target(gathering, target, download, error);
+	bool failed = answered ? caching_is_failure(download->status) : error->code != EXDEV;
+
+	gathering->sitemap_failures = failed ? gathering->sitemap_failures + 1 : 0;
+	if (answered && download->status == 200)
+		return true;
+
+	if (answered) {
+		error_describe(error, 0, false, "the source answered %u", download->status);
+		error->code = failed ? 0 : ENOMSG;
+	}
+	if (gathering->sitemap_failures == WARM_FAILURES_MAX)
+		error_prepend(error, "no more sitemaps are read, after %d failures in a row",
+		              WARM_FAILURES_MAX);
+	return false;
+}
+
 static bool sitemap_download(struct sitemap *sitemap, const char *target, struct error *error)
 {
 	AUTO(download_free) struct download download = {0};
@@ -104,14 +126,8 @@ static bool sitemap_download(struct sitemap *sitemap, const char *target, struct
 		return error_set(error, 0, "indexes nest more than %d deep", SITEMAP_DEPTH_MAX);
 	if (++sitemap->gathering->sitemaps > SITEMAPS_MAX)
 		return error_set(error, 0, "there are over %d sitemaps", SITEMAPS_MAX);
-	if (!download_target(sitemap->gathering, target, &download, error))
+	if (!download_whole(sitemap->gathering, target, &download, error))
 		return false;
-
-	if (download.status != 200) {
-		error_describe(error, 0, false, "the source answered %u", download.status);
-		error->code = caching_is_failure(download.status) ? 0 : ENOMSG;
-		return false;
-	}
 
 	struct sitemap reading = *sitemap;
 

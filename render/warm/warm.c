@@ -5,6 +5,7 @@
  */
 #include "render/warm/warm.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -15,6 +16,7 @@
 #include "render/theme/theme.h"
 #include "render/warm/courier.h"
 #include "render/warm/gather.h"
+#include "render/warm/setbacks.h"
 
 #define JOBS_MAX 64
 #define TRIES_MAX 3 /* for one page, so that a stream of purges cannot keep a run going */
@@ -95,6 +97,8 @@ static enum standing task_work(struct run *run, const struct view *view, int *li
 	if (answered) {
 		task->tries++;
 		standing = standing_after(run, task, &warming);
+		setbacks_set(run->gathering.setbacks_fd, task->key,
+		             standing != STANDING_RENDERED && standing != STANDING_FRESH);
 	}
 	pace_leave(run->gathering.pace, answered ? &warming : NULL);
 	return standing;
@@ -112,7 +116,7 @@ static void *job_run(void *argument)
 	return NULL;
 }
 
-/* Makes due again what was postponed, or purged since it was judged. Says whether any was. */
+/* Makes due what waited for the end, or was purged since it was judged. Says whether any was. */
 static bool run_review(struct run *run, bool purged, bool idle)
 {
 	struct gathering *gathering = &run->gathering;
@@ -121,8 +125,10 @@ static bool run_review(struct run *run, bool purged, bool idle)
 
 	while (!gathering->cancelled && agenda_next(gathering->agenda, &task)) {
 		bool warm = task.standing == STANDING_FRESH || task.standing == STANDING_RENDERED;
+		bool waits =
+			task.standing == STANDING_DEFERRED || task.standing == STANDING_POSTPONED;
 
-		if ((idle && task.standing == STANDING_POSTPONED) ||
+		if ((idle && waits) ||
 		    (purged && warm && standing_find(&gathering->view, task.key) == STANDING_DUE)) {
 			reopened |= task.tries < TRIES_MAX;
 			agenda_settle(gathering->agenda, &task,
@@ -173,7 +179,8 @@ static void *gatherer_run(void *argument)
 	struct run *run = argument;
 
 	gather(&run->gathering);
-	run->listed_all = !run->gathering.cancelled;
+	run->listed_all =
+		!run->gathering.cancelled && run->gathering.sitemap_failures < WARM_FAILURES_MAX;
 	if (!run->gathering.plan->dry_run)
 		run_see_through(run);
 	run_end(run, WARM_FINISHED, NULL);
@@ -190,7 +197,8 @@ static bool run_count(struct run *run, struct warm_tally *tally, struct error *e
 		.rendered = counts[STANDING_RENDERED],
 		.fresh = counts[STANDING_FRESH],
 		.failed = counts[STANDING_FAILED] + counts[STANDING_POSTPONED],
-		.remaining = counts[STANDING_DUE] + counts[STANDING_TAKEN] + counts[STANDING_LEFT],
+		.remaining = counts[STANDING_DUE] + counts[STANDING_TAKEN] +
+	                     counts[STANDING_DEFERRED] + counts[STANDING_LEFT],
 		.not_found = counts[STANDING_NOT_FOUND],
 		.uncacheable = counts[STANDING_UNCACHEABLE],
 		.foreign = run->gathering.foreign,
@@ -212,7 +220,6 @@ static bool run_is_sound(struct run *run, struct warm_tally *tally, struct error
 static void run_watch(struct run *run, struct warm_tally *tally)
 {
 	const struct warm_plan *plan = run->gathering.plan;
-	int64_t deadline_ns = time_add(time_steady(), plan->duration_ns);
 	struct pollfd ended = {.fd = run->gathering.cancel_fd, .events = POLLIN};
 	struct error error;
 
@@ -220,11 +227,23 @@ static void run_watch(struct run *run, struct warm_tally *tally)
 		courier_give_way(run->courier);
 		if (!run_is_sound(run, tally, &error))
 			run_end(run, WARM_FAILED, &error);
-		else if (time_steady() >= deadline_ns)
+		else if (time_steady() >= plan->deadline_ns)
 			run_end(run, WARM_OUT_OF_TIME, NULL);
 		else if (!plan->watch(tally, plan->context))
 			run_end(run, WARM_STOPPED, NULL);
 	}
+}
+
+/* A page that was postponed is not named when it fails, since it may yet succeed. */
+static void run_name_postponed(struct run *run)
+{
+	uint64_t counts[STANDING_COUNT];
+	struct error ignored;
+
+	if (agenda_count(run->gathering.agenda, counts, &ignored) && counts[STANDING_POSTPONED] > 0)
+		log_line("the source answered 429 or 503 for %" PRIu64
+		         " of the pages, and time was up before their second try",
+		         counts[STANDING_POSTPONED]);
 }
 
 static enum warm_ending run_threads(struct run *run, size_t jobs, struct warm_tally *tally)
@@ -240,6 +259,8 @@ static enum warm_ending run_threads(struct run *run, size_t jobs, struct warm_ta
 	courier_cancel(run->courier);
 	while (count > 0)
 		pthread_join(threads[--count], NULL);
+	if (run->ending == WARM_OUT_OF_TIME)
+		run_name_postponed(run);
 	return run_count(run, tally, run->error) ? run->ending : WARM_FAILED;
 }
 
@@ -255,12 +276,14 @@ static enum warm_ending run_with(const struct view *view, const struct warm_plan
 	}
 
 	size_t jobs = MIN(view->settings->warm_jobs, JOBS_MAX);
+	AUTO(fd_close) int setbacks_fd = setbacks_open(view->tree, !plan->dry_run);
 	AUTO(agenda_free) struct agenda *agenda = agenda_new();
 	AUTO(pace_free) struct pace *pace = pace_new(view->settings->warm_rate, jobs);
 	AUTO(courier_free)
 	struct courier *courier = courier_new(view, plan->server_source ? NULL : source, cancel_fd);
 	struct run run = {
-		.gathering = {plan, view_copy(view), source, agenda, pace, .cancel_fd = cancel_fd},
+		.gathering = {plan, view_copy(view), source, agenda, pace, setbacks_fd,
+	                      .cancel_fd = cancel_fd},
 		.view = view,
 		.courier = courier,
 		.purged_ns = tree_summary(view->tree).latest_ns,

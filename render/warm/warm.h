@@ -32,7 +32,7 @@ struct warm_plan {
 	struct list keys;
 	struct list sitemaps; /* each a file, or a URL of the site; "-" is stdin */
 	struct list lists;    /* each a file, or "-" */
-	int64_t duration_ns;  /* may be FOREVER */
+	int64_t deadline_ns;  /* steady time; may be FOREVER */
 
 	/* A server's own. If NULL, the run opens the source, and may render without a server. */
 	struct source *server_source;
@@ -46,8 +46,8 @@ struct warm_plan {
 };
 
 /*
- * Pages that fail are logged as they do. The tally is filled
- * in however the run ends, and the error is set with WARM_FAILED.
+ * Pages that fail are logged as they do. The tally is filled in however the run ends, and the
+ * error is set with WARM_FAILED.
  */
 enum warm_ending warm_run(const struct view *view, const struct warm_plan *plan,
                           struct warm_tally *tally, struct error *error);

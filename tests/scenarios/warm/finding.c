@@ -56,6 +56,24 @@ START_TEST(the_most_visited_come_first_then_the_tree_then_the_sitemap)
 }
 END_TEST
 
+START_TEST(a_visited_page_that_left_the_tree_is_warmed_unless_it_is_gone)
+{
+	struct origin *origin = warming_origin("");
+	struct server *server = server_start(NULL);
+
+	expect_status(server, "/p/kept", 200);
+	expect_status(server, "/p/gone", 200);
+	server_stop(server);
+	origin_set(origin, "/p/gone", "", .status = 404,
+	           .headers = WORDS("Cache-Control: no-store"));
+	shell("rm -r tree/p tree/.vpcache/records/*");
+
+	expect_tally(vpcache(NULL, "warm", "--json"), 1, 0, 0, 0);
+	expect_tally(vpcache(NULL, "warm", "--json"), 0, 1, 0, 0);
+	ck_assert_uint_eq(origin_count(origin, "/p/gone"), 2);
+}
+END_TEST
+
 START_TEST(a_walk_leaves_out_what_bots_left_behind)
 {
 	struct origin *origin =
@@ -193,6 +211,7 @@ END_TEST
 
 SUITE(named_pages_are_rendered_once_and_then_skipped,
       the_most_visited_come_first_then_the_tree_then_the_sitemap,
+      a_visited_page_that_left_the_tree_is_warmed_unless_it_is_gone,
       a_walk_leaves_out_what_bots_left_behind, a_sitemap_at_a_usual_path_is_found_through_redirects,
       a_failing_child_is_named_and_other_hosts_are_never_contacted, indexes_may_nest_only_so_deep,
       a_bad_line_in_a_list_is_named_and_the_rest_go_on, a_changed_theme_is_purged_first,

@@ -80,6 +80,88 @@ START_TEST(ten_failures_in_a_row_stop_the_run)
 }
 END_TEST
 
+START_TEST(pages_that_always_fail_do_not_keep_later_runs_from_the_rest)
+{
+	struct origin *origin = warming_origin("");
+
+	warming_write_urls(14);
+	origin_set(origin, "/p/*", "", .status = 500);
+	origin_set(origin, "/p/0", "private", .headers = WORDS("Set-Cookie: a=b"));
+	origin_set(origin, "/p/11", "fine");
+	origin_set(origin, "/p/12", "fine");
+	origin_set(origin, "/p/13", "fine");
+	expect_tally(vpcache_try(NULL, "warm", "--json", "--urls", "urls"), 0, 0, 10, 3);
+	expect_tally(vpcache_try(NULL, "warm", "--json", "--urls", "urls"), 3, 0, 10, 0);
+	expect_contains(warming_asked(origin, 11), "/p/11 /p/12 /p/13 /p/0 /p/1 ");
+
+	/* One that has healed takes its place again. */
+	origin_set(origin, "/p/1", "healed");
+	vpcache(NULL, "warm", "/p/1");
+	vpcache(NULL, "purge-all");
+
+	size_t before = origin_requests(origin);
+
+	vpcache(NULL, "warm", "/p/0", "/p/1", "/p/11");
+	ck_assert_str_eq(warming_asked(origin, before), "/p/1 /p/11 /p/0");
+}
+END_TEST
+
+START_TEST(a_page_that_never_got_its_second_try_is_reported)
+{
+	struct origin *origin = warming_origin("");
+	struct process *run;
+
+	origin_set(origin, "/p/*", "", .status = 429, .headers = WORDS("Retry-After: 600"));
+
+	/* On a busy machine, time may be up before the first try. */
+	eventually(
+		(run = vpcache_try(NULL, "warm", "-q", "--for", "500ms", "/p/a", "/p/b"))->status ==
+		1);
+	expect_contains(run->err, "429 or 503 for 1 of the pages");
+}
+END_TEST
+
+static void refuse_the_first_until(const struct origin_request *request,
+                                   struct origin_answer *answer, void *refused)
+{
+	refuse_the_first(request, answer, refused);
+	if (answer->status == 429)
+		answer->headers = origin_headers(formatted(
+			"Retry-After: %s", time_spell_http(time_wall() + 3 * SECOND).text));
+}
+
+START_TEST(a_busy_sitemap_is_asked_for_again_after_the_date_that_it_gave)
+{
+	static atomic_bool refused;
+	struct origin *origin = warming_origin("");
+
+	origin_set(origin, "/map", "/p/a\n");
+	origin_handle(origin, refuse_the_first_until, &refused);
+	expect_tally(vpcache(NULL, "warm", "--json", "--sitemap", "/map"), 1, 0, 0, 0);
+	ck_assert_int_ge(gap_between(origin, 0, 1), SECOND);
+}
+END_TEST
+
+START_TEST(ten_sitemaps_that_fail_in_a_row_are_the_last_asked_for)
+{
+	struct origin *origin = warming_origin("");
+	const char *children = "";
+
+	for (int i = 0; i < 40; i++)
+		children = formatted("%s<sitemap><loc>/map/%d</loc></sitemap>", children, i);
+	origin_set(origin, "/index", formatted("<sitemapindex>%s</sitemapindex>", children));
+	origin_set(origin, "/map/*", "", .status = 500);
+	origin_set(origin, "/map/9", "/p/a\n");
+
+	struct process *run = vpcache_try(NULL, "warm", "--json", "--sitemap", "/index");
+
+	expect_tally(expect_exit(run, 1), 1, 0, 0, 0);
+	expect_contains(run->err, "/map/19: no more sitemaps are read");
+	ck_assert(json_is_false(json_at(run->json, "listed_all")));
+	ck_assert_uint_eq(origin_count(origin, "/map/*"), 20);
+}
+END_TEST
+
 START_TEST(a_page_that_cannot_be_stored_is_not_called_rendered)
 {
 	struct origin *origin = warming_origin("max-size: 64K\n");
@@ -151,6 +233,10 @@ END_TEST
 
 SUITE(renders_keep_to_the_rate_and_fresh_pages_cost_no_turn, no_more_than_warm_jobs_run_at_once,
       retry_after_is_waited_out_and_the_page_is_tried_again, ten_failures_in_a_row_stop_the_run,
+      pages_that_always_fail_do_not_keep_later_runs_from_the_rest,
+      a_page_that_never_got_its_second_try_is_reported,
+      a_busy_sitemap_is_asked_for_again_after_the_date_that_it_gave,
+      ten_sitemaps_that_fail_in_a_row_are_the_last_asked_for,
       a_page_that_cannot_be_stored_is_not_called_rendered,
       a_run_stops_in_time_even_in_mid_render_and_the_next_carries_on,
       a_signal_ends_the_run_with_its_tally, a_terminal_gets_a_bar_with_the_rate_and_the_time_left)

@@ -40,6 +40,17 @@ START_TEST(rising_latency_slows_the_run_until_it_falls)
 }
 END_TEST
 
+START_TEST(a_slow_failure_is_strain_and_a_quick_one_is_no_relief)
+{
+	struct strain strain = {0};
+
+	observe(&strain, 50, 200, 200 * MILLISECOND);
+	observe(&strain, 9, 500, MILLISECOND);
+	ck_assert_int_eq(observe(&strain, 5, 200, 200 * MILLISECOND), 0);
+	ck_assert_int_gt(observe(&strain, 1, 504, 5 * SECOND), SECOND);
+}
+END_TEST
+
 START_TEST(each_429_or_503_slows_it_further_up_to_a_limit)
 {
 	struct strain strain = {0};
@@ -54,4 +65,6 @@ START_TEST(each_429_or_503_slows_it_further_up_to_a_limit)
 END_TEST
 
 SUITE(a_steady_source_gets_no_rest_however_slow, jitter_in_a_fast_source_is_not_strain,
-      rising_latency_slows_the_run_until_it_falls, each_429_or_503_slows_it_further_up_to_a_limit)
+      rising_latency_slows_the_run_until_it_falls,
+      a_slow_failure_is_strain_and_a_quick_one_is_no_relief,
+      each_429_or_503_slows_it_further_up_to_a_limit)
