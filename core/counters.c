@@ -89,11 +89,41 @@ void counters_render(struct counters *counters, int64_t duration_ns)
 	counters->render_total_ns += (uint64_t)duration_ns;
 }
 
-uint64_t counters_outcome(const struct counters *counters, size_t row, enum outcome outcome)
+static uint64_t row_sum(const struct counters *counters, size_t row, enum outcome outcome)
 {
 	uint64_t sum = 0;
 
 	for (size_t loop = 0; loop < THREADS_MAX; loop++)
 		sum += counters->loops[loop].by_route[row][outcome];
 	return sum;
+}
+
+uint64_t counters_total(const struct counters *counters, enum outcome outcome)
+{
+	uint64_t total = 0;
+
+	for (size_t row = 0; row <= ROUTES_MAX; row++)
+		total += row_sum(counters, row, outcome);
+	return total;
+}
+
+uint64_t counters_outcome(const struct counters *counters, size_t row, enum outcome outcome)
+{
+	/* Read first, so that it cannot be above the sum. */
+	uint64_t earlier = counters->earlier.by_route[row][outcome];
+
+	return row_sum(counters, row, outcome) - earlier;
+}
+
+void counters_change_routes(struct counters *counters, const struct settings *before,
+                            const struct settings *after)
+{
+	for (size_t i = 0; i < after->route_count; i++) {
+		if (i < before->route_count &&
+		    strcmp(before->routes[i].name, after->routes[i].name) == 0)
+			continue;
+		for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+			counters->earlier.by_route[i + 1][outcome] =
+				row_sum(counters, i + 1, outcome);
+	}
 }

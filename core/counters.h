@@ -67,6 +67,10 @@ struct outcome_counts {
 struct counters {
 	struct outcome_counts loops[THREADS_MAX];
 
+	/* Of the sum over the loops, what each row had when a reload gave it to its present route.
+	 */
+	struct outcome_counts earlier;
+
 	_Atomic uint64_t troubles[TROUBLE_COUNT];
 	_Atomic uint64_t troubles_logged[TROUBLE_COUNT];
 	_Atomic int64_t troubles_quiet_until_ns[TROUBLE_COUNT];
@@ -85,5 +89,12 @@ void counters_trouble(struct counters *counters, enum trouble trouble, const cha
 
 void counters_render(struct counters *counters, int64_t duration_ns);
 
-/* Summed over the loops. `row` is 0, or a route's place in the settings plus one. */
+/* Since the start, on any route. */
+uint64_t counters_total(const struct counters *counters, enum outcome outcome);
+
+/* Of one route: `row` is its place in the settings plus one, or 0 for none. */
 uint64_t counters_outcome(const struct counters *counters, size_t row, enum outcome outcome);
+
+/* For a reload: a row that passes to another route starts from 0, and the totals stay. */
+void counters_change_routes(struct counters *counters, const struct settings *before,
+                            const struct settings *after);

@@ -113,14 +113,9 @@ json_t *control_status(const struct view *view, struct renderer *renderer)
 	json_t *troubles = json_object();
 	uint64_t renders = 0;
 
-	for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
-		uint64_t count = 0;
-
-		for (size_t row = 0; row <= ROUTES_MAX; row++)
-			count += counters_outcome(counters, row, outcome);
+	for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
 		json_object_set_new(outcomes, outcome_terms[outcome].name,
-		                    json_integer((json_int_t)count));
-	}
+		                    json_integer((json_int_t)counters_total(counters, outcome)));
 	for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
 		json_object_set_new(troubles, trouble_terms[trouble].name,
 		                    json_integer((json_int_t)counters->troubles[trouble]));
@@ -157,6 +152,10 @@ bool control_warm(const struct view *view, struct renderer *renderer, const char
 	         !result.stored)
 		error_describe(&warming->why, 0, false,
 		               "it was not stored; see the disk, max-size and max-files");
+
+	/* Whoever gives up waiting is not told how long the render took. */
+	if (warming->why.code == ETIMEDOUT)
+		warming->took_ns = view->settings->render_timeout_ns;
 	warming->failed = warming->why.message[0] != '\0';
 	return warming->why.code != ECANCELED;
 }

@@ -188,9 +188,13 @@ bool admin_reload(struct admin *admin, const struct settings *settings, struct e
 	if (!admin)
 		return true;
 
+	AUTO(view_close) struct view view = view_open(admin->cache);
 	LOCKED(&admin->mutex);
 
-	return token_read(settings, &admin->token, error);
+	if (!token_read(settings, &admin->token, error))
+		return false;
+	counters_change_routes(view.counters, view.settings, settings);
+	return true;
 }
 
 void admin_stop(struct admin **admin)

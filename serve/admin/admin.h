@@ -12,7 +12,10 @@ struct admin;
 bool admin_start(struct cache *cache, struct renderer *renderer, int listen_fd,
                  struct admin **admin, struct error *error);
 
-/* Reads the token that these settings name. If that fails, the old one stays. True for NULL. */
+/*
+ * The last step before these settings take effect: reads their token, and readies the metrics for
+ * their routes. If it fails, nothing has changed. True for NULL.
+ */
 bool admin_reload(struct admin *admin, const struct settings *settings, struct error *error);
 
 /* Waits for the requests that are being handled. Call it before renderer_free. Nothing for NULL. */

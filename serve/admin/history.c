@@ -18,15 +18,6 @@ struct history {
 	struct traffic totals[RING_SIZE];
 };
 
-static uint64_t outcome_total(const struct counters *counters, enum outcome outcome)
-{
-	uint64_t total = 0;
-
-	for (size_t row = 0; row <= ROUTES_MAX; row++)
-		total += counters_outcome(counters, row, outcome);
-	return total;
-}
-
 static struct traffic traffic_so_far(const struct counters *counters)
 {
 	static const enum outcome misses[] = {
@@ -34,11 +25,11 @@ static struct traffic traffic_so_far(const struct counters *counters)
 		OUTCOME_STALE_ON_ERROR, OUTCOME_FALLBACK,  OUTCOME_UNAVAILABLE,
 	};
 	uint64_t hits =
-		outcome_total(counters, OUTCOME_HIT) + outcome_total(counters, OUTCOME_STALE);
+		counters_total(counters, OUTCOME_HIT) + counters_total(counters, OUTCOME_STALE);
 	struct traffic traffic = {.requests = hits, .hits = hits};
 
 	for (size_t i = 0; i < COUNT_OF(misses); i++)
-		traffic.requests += outcome_total(counters, misses[i]);
+		traffic.requests += counters_total(counters, misses[i]);
 	for (size_t i = 0; i < RENDER_BUCKETS; i++)
 		traffic.renders += counters->renders[i];
 	return traffic;

@@ -228,6 +228,24 @@ START_TEST(metrics_count_what_happened)
 }
 END_TEST
 
+START_TEST(a_reload_gives_no_route_the_counts_of_another)
+{
+	struct origin *origin;
+	struct server *server =
+		admin_server_start(&origin, "routes:\n- {name: posts, prefix: /p}\n");
+
+	expect_status(server, "/p/a", 200);
+	shell("sed -i 's|^routes:|&\\n- {name: shop, prefix: /shop}|' vpcache.yaml");
+	server_signal(server, SIGHUP);
+	server_await_log(server, "reloaded");
+	expect_contains(admin_fetch(server, "/metrics")->body,
+	                "{route=\"shop\",outcome=\"miss\"} 0\n");
+	ck_assert_int_eq(
+		json_number_at(admin_json(admin_fetch(server, "/status")), "server.outcomes.miss"),
+		1);
+}
+END_TEST
+
 START_TEST(an_idle_connection_does_not_hold_up_a_file_servers_stop)
 {
 	scratch_write("token", ADMIN_TOKEN);
@@ -249,4 +267,5 @@ SUITE(every_route_but_healthz_needs_the_token, the_public_listener_has_none_of_t
       writes_from_another_web_origin_are_refused,
       plugins_purge_in_their_own_forms_from_listed_addresses,
       a_reload_takes_a_new_token_and_keeps_the_old_if_that_is_bad, metrics_count_what_happened,
+      a_reload_gives_no_route_the_counts_of_another,
       an_idle_connection_does_not_hold_up_a_file_servers_stop)
