@@ -99,8 +99,7 @@ static bool reading_run(const struct tree *tree, struct reading *reading, int64_
 	return true;
 }
 
-/* A line can be read before it is synced and announced, but its writer holds this lock till then.
- */
+/* A line can be read before it is in force, but its writer holds this lock till then. */
 static bool await_writer(const struct tree *tree, struct error *error)
 {
 	AUTO(fd_close) int lock_fd = -1;

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <semaphore.h>
+#include <stdalign.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
 
@@ -120,20 +121,40 @@ static bool worker_turn(struct worker *worker, int64_t *rest_ns)
 	return false;
 }
 
+/* Takes the watch's events. Other files there, such as a site's index, may change far more often.
+ */
+static bool ledger_changed(int watch_fd)
+{
+	alignas(struct inotify_event) char events[4 * KIB];
+	bool changed = false;
+	ssize_t size;
+
+	while ((size = read(watch_fd, events, sizeof(events))) > 0) {
+		for (const char *next = events; next < events + size;) {
+			const struct inotify_event *event = (const void *)next;
+
+			changed |= event->len == 0 || strcmp(event->name, LEDGER_NAME) == 0;
+			next += sizeof(*event) + event->len;
+		}
+	}
+	return changed;
+}
+
 static void worker_rest(const struct worker *worker, int64_t rest_ns)
 {
-	struct timespec limit = time_to_spec(MIN(MAX(rest_ns, 0), REST_MAX_NS));
+	int64_t until_ns = time_steady() + MIN(rest_ns, REST_MAX_NS);
 	struct pollfd wakers[] = {
 		{.fd = worker->watch_fd, .events = POLLIN},
 		{.fd = worker->stop_fd, .events = POLLIN},
 		{.fd = worker->duty->wake_fd, .events = POLLIN},
 	};
-	char events[4 * KIB];
 
-	/* What changed does not matter: a turn with nothing to do is cheap, and writes nothing. */
-	ppoll(wakers, COUNT_OF(wakers), &limit, NULL);
-	while (wakers[0].revents && read(worker->watch_fd, events, sizeof(events)) > 0)
-		continue;
+	do {
+		struct timespec limit = time_to_spec(MAX(until_ns - time_steady(), 0));
+
+		ppoll(wakers, COUNT_OF(wakers), &limit, NULL);
+	} while (wakers[0].revents && !ledger_changed(worker->watch_fd) && !wakers[1].revents &&
+	         !wakers[2].revents && time_steady() < until_ns);
 }
 
 static void *worker_run(void *argument)

@@ -12,8 +12,7 @@
 /* The tenant's tag, which the caller frees. */
 char *edge_tag_of_tenant(const struct settings *settings);
 
-/* Adds a page's tags, within `max_bytes` with their separators. False if even the least don't fit.
- */
+/* Adds a page's tags, within `max_bytes` with their separators. False if too few fit. */
 bool edge_tags_of_page(const struct settings *settings, const struct subject *page,
                        size_t max_bytes, struct list *tags);
 
