@@ -13,6 +13,7 @@ struct inquiry {
 	int64_t start_ns;
 
 	struct place place; /* a node that has read this far has the entry */
+	json_t *peers;      /* they are waited for even if Redis forgets them meanwhile */
 	struct roster roster;
 	char *own_key;
 };
@@ -31,6 +32,7 @@ static struct inquiry inquiry_start(const struct view *view, uint64_t id, bool i
 static void inquiry_free(struct inquiry *inquiry)
 {
 	roster_free(&inquiry->roster);
+	json_decref(inquiry->peers);
 	free(inquiry->own_key);
 }
 
@@ -69,6 +71,7 @@ static bool await_sending(struct inquiry *inquiry, struct error *error)
 		if (outbox_pending(view->tree, member.outbox, FLEET_HORIZON_NS).first_id >
 		    inquiry->id) {
 			inquiry->place = member.sent;
+			inquiry->peers = TAKE(member.peers);
 			return true;
 		}
 		if ((inquiry->in_server && member.trouble) || !inquiry_pause(inquiry))
@@ -111,6 +114,7 @@ static bool await_nodes(struct inquiry *inquiry, struct error *error)
 		roster_free(&inquiry->roster);
 		if (!roster_read(&stream, &inquiry->roster, error))
 			return false;
+		roster_expect(&inquiry->roster, inquiry->peers);
 	} while (!all_confirmed(inquiry) && inquiry_pause(inquiry));
 	return true;
 }

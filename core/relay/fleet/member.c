@@ -5,6 +5,7 @@
 #include "core/base/log.h"
 #include "core/purge/journal.h"
 #include "core/purge/turn.h"
+#include "core/relay/edge/edge.h"
 #include "core/relay/fleet/message.h"
 #include "core/relay/state.h"
 
@@ -24,6 +25,7 @@ bool member_read(const struct tree *tree, struct member *member, struct error *e
 	const json_t *state = member->written;
 
 	member->outbox = outbox_from_state(state, "outbox");
+	member->fleet = string_copy(json_member_string(state, "fleet"));
 	member->sent = place_parse(json_member_string(state, "sent"));
 	member->read = place_parse(json_member_string(state, "read"));
 	member->peers = json_incref(json_object_get(state, "peers"));
@@ -35,6 +37,7 @@ void member_free(struct member *member)
 {
 	json_decref(member->peers);
 	json_decref(member->written);
+	free(member->fleet);
 	free(member->trouble);
 	redis_close(&member->redis);
 	names_free(&member->names);
@@ -44,9 +47,10 @@ void member_free(struct member *member)
 bool member_write(const struct tree *tree, struct member *member, struct error *error)
 {
 	json_t *state = json_pack(
-		"{s:o, s:s, s:s, s:O?, s:o}", "outbox", outbox_to_json(&member->outbox), "sent",
-		place_spell(member->sent).text, "read", place_spell(member->read).text, "peers",
-		member->peers, "trouble", json_from_string(member->trouble));
+		"{s:o, s:o, s:s, s:s, s:O?, s:o}", "outbox", outbox_to_json(&member->outbox),
+		"fleet", json_from_string(member->fleet), "sent", place_spell(member->sent).text,
+		"read", place_spell(member->read).text, "peers", member->peers, "trouble",
+		json_from_string(member->trouble));
 
 	return state_write(tree, MEMBER_NAME, state, &member->written, error);
 }
@@ -97,8 +101,20 @@ static bool mend_rollback(const struct view *view, struct member *member, struct
 	return send_entry(view, member, &all, false, error);
 }
 
+/* A tree that is moved to another fleet, as when it is copied for staging, is a new node there. */
+static void follow_fleet(struct member *member, const char *name)
+{
+	if (member->fleet && strcmp(member->fleet, name) != 0) {
+		member->read = member->sent = (struct place){0};
+		json_decref(TAKE(member->peers));
+	}
+	free(member->fleet);
+	member->fleet = string_copy(name);
+}
+
 bool member_connect(const struct view *view, struct member *member, struct error *error)
 {
+	follow_fleet(member, view->settings->fleet.name);
 	outbox_begin(view->tree, &member->outbox, FLEET_HORIZON_NS);
 	if (!redis_open(&view->settings->fleet, &member->redis, error))
 		return false;
@@ -151,12 +167,27 @@ static bool apply_undo(const struct view *view, struct entry *undo, struct error
 }
 
 /* The journal dates the purge by this tree's clock, now. */
-static bool apply(const struct view *view, struct member *member, const char *text, bool late,
+static bool apply_purge(const struct view *view, struct message *message, int64_t late_ns,
+                        struct error *error)
+{
+	if (!journal_purge(view->tree, &message->entry, NULL, error))
+		return false;
+	if (time_steady() <= late_ns || message_was_late(&message->entry) ||
+	    !edge_configured(view->settings))
+		return true;
+
+	/* It came in time, but the disk was slow, and the edge may have been filled from here. */
+	message_set_peer(message, true);
+	return journal_purge(view->tree, &message->entry, NULL, error);
+}
+
+/* After the steady time `late_ns`, a purge is late. */
+static bool apply(const struct view *view, struct member *member, const char *text, int64_t late_ns,
                   struct error *error)
 {
 	AUTO(message_free) struct message message = {0};
 
-	if (!message_decode(text_of(text), late, &message))
+	if (!message_decode(text_of(text), time_steady() > late_ns, &message))
 		return purge_everything(view, "a node sent a message that this vpcache cannot read",
 		                        true, error);
 	if (!names_catch_up(view->tree, &member->names, error))
@@ -164,7 +195,7 @@ static bool apply(const struct view *view, struct member *member, const char *te
 	if (names_find_id(&member->names, message.name))
 		return true;
 	if (message.entry.kind == ENTRY_PURGE)
-		return journal_purge(view->tree, &message.entry, NULL, error);
+		return apply_purge(view, &message, late_ns, error);
 
 	message.entry.undoes = names_find_id(&member->names, message.undoes);
 	return apply_undo(view, &message.entry, error);
@@ -187,10 +218,9 @@ static bool apply_excerpt(const struct view *view, struct member *member,
 
 	for (size_t i = 0; i < excerpt->count; i++) {
 		const struct item *item = &excerpt->items[i];
-		int64_t now_ms = excerpt->now_ms + (time_steady() - read_ns) / MILLISECOND;
-		bool late = (uint64_t)now_ms > item->place.ms + LATE_AFTER_NS / MILLISECOND;
+		int64_t late_ns = read_ns + LATE_AFTER_NS - excerpt_age(excerpt, item);
 
-		if ((item->message && !apply(view, member, item->message, late, error)) ||
+		if ((item->message && !apply(view, member, item->message, late_ns, error)) ||
 		    !advance(view, member, item->place, error))
 			return false;
 	}
@@ -224,7 +254,8 @@ static bool join(const struct view *view, struct member *member, struct error *e
 	return advance(view, member, end.last, error);
 }
 
-bool member_receive(const struct view *view, struct member *member, struct error *error)
+bool member_receive(const struct view *view, struct member *member, const char *key,
+                    struct error *error)
 {
 	struct redis_stream stream = member_stream(view, member);
 
@@ -241,10 +272,15 @@ bool member_receive(const struct view *view, struct member *member, struct error
 		           : !apply_excerpt(view, member, &excerpt, error))
 			return false;
 
-		if (!joined && excerpt.count < EXCERPT_ITEMS) {
-			member->report =
-				(struct report){member->read, excerpt.total, excerpt.now_ms, false};
+		bool at_end = !joined && excerpt.count < EXCERPT_ITEMS;
+		int64_t read_count =
+			at_end ? excerpt.total : member->report.read_count + (int64_t)excerpt.count;
+
+		/* Each time, or a node that works through a backlog would be taken for down. */
+		member->report = (struct report){member->read, read_count, excerpt.now_ms, false};
+		if (!roster_report(&stream, key, &member->report, error))
+			return false;
+		if (at_end)
 			return true;
-		}
 	}
 }

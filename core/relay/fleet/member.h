@@ -11,6 +11,7 @@
 
 struct member {
 	struct outbox outbox;
+	char *fleet;       /* the name of the one to which the next three belong; NULL at first */
 	struct place sent; /* of the latest message from here */
 	struct place read; /* zeroed until a server has joined the fleet */
 	json_t *peers;     /* the keys of the other nodes that were live when last seen */
@@ -45,5 +46,6 @@ bool member_connect(const struct view *view, struct member *member, struct error
 bool member_send(const struct view *view, struct member *member, bool edge_follows,
                  struct error *error);
 
-/* Enters the stream's new messages in the ledger, and sets `report` to say so. */
-bool member_receive(const struct view *view, struct member *member, struct error *error);
+/* Enters the stream's new messages in the ledger, and reports that to the roster under `key`. */
+bool member_receive(const struct view *view, struct member *member, const char *key,
+                    struct error *error);

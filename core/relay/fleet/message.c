@@ -80,6 +80,12 @@ static char *sender_spell(const json_t *object)
 	                     node ? node : "another node");
 }
 
+void message_set_peer(struct message *message, bool late)
+{
+	free(message->entry.peer);
+	message->entry.peer = string_format("%" PRIu64 "%s", message->name, late ? LATE_MARK : "");
+}
+
 bool message_decode(struct text text, bool late, struct message *message)
 {
 	json_auto_t *object = json_loadb(text.data, text.size, 0, NULL);
@@ -97,7 +103,7 @@ bool message_decode(struct text text, bool late, struct message *message)
 	entry->soft = json_is_true(json_object_get(object, "soft"));
 	entry->by = sender_spell(object);
 	entry->reason = reason ? string_format("%.*s", REASON_MAX_BYTES, reason) : NULL;
-	entry->peer = string_format("%" PRIu64 "%s", message->name, late ? LATE_MARK : "");
+	message_set_peer(message, late);
 
 	return entry->kind == ENTRY_UNDO ||
 	       (scopes_from_json(json_object_get(object, "scopes"), &entry->scopes) &&

@@ -26,5 +26,8 @@ json_t *message_encode(const struct entry *entry, const char *node, uint64_t und
 bool message_decode(struct text text, bool late, struct message *message);
 void message_free(struct message *message);
 
+/* Writes into the entry its name, and whether it was late. */
+void message_set_peer(struct message *message, bool late);
+
 /* A node's own purge of everything, for when it can't tell what it has missed. */
 struct entry message_stand_in(const char *reason, bool late);

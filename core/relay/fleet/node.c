@@ -108,14 +108,13 @@ static bool exchange(const struct view *view, struct presence *presence, struct 
 {
 	struct member *member = &presence->member;
 
-	if (!member->redis && !member_connect(view, member, error))
+	/* No purge waits for this node until it has reported, so it reads once more after that. */
+	if (!member->redis && (!member_connect(view, member, error) ||
+	                       !member_receive(view, member, presence->key, error)))
 		return false;
 
-	struct redis_stream stream = member_stream(view, member);
-
 	/* Reading first finds a lost stream before anything is sent to one that no node follows. */
-	return member_receive(view, member, error) &&
-	       roster_report(&stream, presence->key, &member->report, error) &&
+	return member_receive(view, member, presence->key, error) &&
 	       member_send(view, member, edge_configured(view->settings), error) &&
 	       remember_peers(view, presence, error) && watch_stream(view, presence, error);
 }
@@ -172,8 +171,12 @@ static void relay_close(void *relay)
 /* The new tree has inherited the old one's purges, and so its place. It has not its outbox. */
 static void inherit(struct member *member, const struct presence *former, struct tree *former_tree)
 {
+	free(member->fleet);
+	member->fleet = string_copy(former->member.fleet);
 	member->read = former->member.read;
 	member->sent = former->member.sent;
+	json_decref(member->peers);
+	member->peers = json_incref(former->member.peers);
 	member->outbox.lost |= board_last_id(former_tree->board) > former->member.outbox.taken_id;
 }
 

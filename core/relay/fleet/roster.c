@@ -147,3 +147,31 @@ bool roster_read(const struct redis_stream *stream, struct roster *roster, struc
 	strike_off(stream, roster);
 	return redis_run(stream->redis, error);
 }
+
+static bool has_name(const struct roster *roster, struct text name)
+{
+	for (size_t i = 0; i < roster->count; i++) {
+		if (text_is(name, roster->nodes[i].name))
+			return true;
+	}
+	return false;
+}
+
+void roster_expect(struct roster *roster, const json_t *keys)
+{
+	const json_t *key;
+	size_t i;
+
+	json_array_foreach(keys, i, key) {
+		struct text whole = text_of(json_string_value(key));
+		struct text rest = whole;
+		struct text name = text_cut(&rest, ' ');
+
+		if (name.size == 0 || has_name(roster, name))
+			continue;
+		roster->nodes =
+			memory_resize(roster->nodes, roster->count + 1, sizeof(*roster->nodes));
+		roster->nodes[roster->count++] = (struct node){
+			.key = text_copy(whole), .name = text_copy(name), .live = true};
+	}
+}

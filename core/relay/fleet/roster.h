@@ -44,3 +44,6 @@ bool roster_restore(const struct redis_stream *stream, const json_t *keys, struc
 
 /* Also strikes off the nodes that have been down for a week. */
 bool roster_read(const struct redis_stream *stream, struct roster *roster, struct error *error);
+
+/* The same as roster_restore, but only in a roster that was read. They go at its end. */
+void roster_expect(struct roster *roster, const json_t *keys);

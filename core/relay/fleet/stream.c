@@ -164,6 +164,15 @@ void excerpt_free(struct excerpt *excerpt)
 	json_decref(TAKE(excerpt->reply));
 }
 
+int64_t excerpt_age(const struct excerpt *excerpt, const struct item *item)
+{
+	/* An id from the future, after Redis's clock was put back, wraps around and counts as old.
+	 */
+	uint64_t age_ms = (uint64_t)excerpt->now_ms - item->place.ms;
+
+	return (int64_t)MIN(age_ms, (uint64_t)(HOUR / MILLISECOND)) * MILLISECOND;
+}
+
 int redis_stream_watch(const struct redis_stream *stream, struct place after, struct error *error)
 {
 	redis_queue(stream->redis, "XREAD COUNT 1 BLOCK %d STREAMS " STREAM_KEY " %s",

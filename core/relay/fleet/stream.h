@@ -68,6 +68,9 @@ bool redis_stream_read(const struct redis_stream *stream, struct place after,
                        struct excerpt *excerpt, struct error *error);
 void excerpt_free(struct excerpt *excerpt);
 
+/* How long the item had been in the stream when it was read, up to an hour. */
+int64_t excerpt_age(const struct excerpt *excerpt, const struct item *item);
+
 #define STREAM_WATCH_NS (5 * SECOND)
 
 /* As `redis_send`. The reply comes when something follows the place, or after STREAM_WATCH_NS. */

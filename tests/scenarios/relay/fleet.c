@@ -184,6 +184,31 @@ START_TEST(a_password_and_an_acl_work_and_are_never_shown)
 }
 END_TEST
 
+START_TEST(a_tree_that_moves_to_another_fleet_brings_nothing_with_it)
+{
+	struct fleet *fleet = fleet_prepare(NULL);
+	struct server *live = fleet_start_node(fleet, 0, "", 0);
+	struct server *moved = fleet_start_node(fleet, 1, "", 0);
+
+	settings_write("web3", fleet_settings(fleet, 2));
+	shell("sed -i 's/name: shop/name: staging/' web3/vpcache.yaml");
+
+	struct server *staging = server_start(NULL, .directory = "web3");
+
+	fetch(staging, "/price");
+	vpcache(live, "purge", "/a");
+	eventually(strstr(scratch_read("web2/tree/.vpcache/fleet.json"), "web1"));
+	shell("sed -i 's/name: shop/name: staging/' web2/vpcache.yaml");
+	server_restart(moved);
+
+	const char *said = vpcache(moved, "purge", "/b")->out;
+
+	expect_contains(said, "confirmed by web3");
+	expect_lacks(said, "web1");
+	expect_cache(fetch(staging, "/price"), "hit");
+}
+END_TEST
+
 SUITE(a_confirmed_purge_holds_on_every_node_whatever_its_clock, an_undo_on_any_node_is_shared,
       a_soft_purge_stays_soft_and_other_fleets_hear_nothing,
       a_killed_node_is_named_and_catches_up_before_it_serves,
@@ -191,4 +216,5 @@ SUITE(a_confirmed_purge_holds_on_every_node_whatever_its_clock, an_undo_on_any_n
       an_entry_that_is_read_or_sent_twice_is_applied_once,
       a_new_node_distrusts_its_pages_and_purges_no_one_else,
       a_node_whose_tree_is_deleted_stays_in_the_fleet,
-      a_password_and_an_acl_work_and_are_never_shown)
+      a_password_and_an_acl_work_and_are_never_shown,
+      a_tree_that_moves_to_another_fleet_brings_nothing_with_it)

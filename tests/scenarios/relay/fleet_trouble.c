@@ -162,10 +162,81 @@ START_TEST(the_edge_is_purged_by_the_sender_and_again_by_a_late_node)
 }
 END_TEST
 
+START_TEST(a_flush_during_the_wait_confirms_nothing)
+{
+	struct fleet *fleet = fleet_start("");
+
+	eventually(strstr(scratch_read("web1/tree/.vpcache/fleet.json"), "web3"));
+	process_signal(fleet->nodes[2]->process, SIGSTOP);
+
+	struct process *purge = vpcache_start(fleet->nodes[0], "purge", "/price");
+
+	eventually(strstr(vpcache(fleet->nodes[1], "purges")->out, "/price"));
+	redis_cli(fleet, "DEL vpcache:shop:nodes");
+	process_finish(purge);
+	process_signal(fleet->nodes[2]->process, SIGCONT);
+	expect_contains(expect_exit(purge, 3)->err, "not confirmed by web3");
+}
+END_TEST
+
+START_TEST(a_node_whose_disk_made_it_late_purges_the_edge_again)
+{
+	struct cdn *cdn = cdn_start(CDN_FASTLY);
+	struct fleet *fleet = fleet_prepare(NULL);
+	const char *edge = cdn_settings(cdn, "tag-purge");
+	struct server *first = fleet_start_node(fleet, 0, edge, 0);
+	struct server *slow = server_start(formatted("%s%s", fleet_settings(fleet, 1), edge),
+	                                   .directory = "web2", .faulty = true);
+
+	vpcache(first, "purge", "/other");
+
+	struct fault *disk = fault_start(FAULT_WRITE, "web2/tree/.vpcache/ledger", FAULT_SLOW);
+
+	vpcache(first, "purge", "/price", "--no-wait");
+	fault_await_hits(disk, 1);
+	eventually(cdn_purges(cdn, PRICE_TAG) == 2);
+	ck_assert_int_eq(edge_calls(slow), 0);
+
+	fault_stop(disk);
+	eventually(cdn_purges(cdn, PRICE_TAG) > 2);
+}
+END_TEST
+
+START_TEST(a_node_that_works_through_a_backlog_is_not_taken_for_down)
+{
+	struct fleet *fleet = fleet_prepare(NULL);
+	struct server *first = fleet_start_node(fleet, 0, "", 0);
+	struct server *busy =
+		server_start(fleet_settings(fleet, 1), .directory = "web2", .faulty = true);
+
+	vpcache(first, "purge-all");
+	server_stop(busy);
+	for (int i = 0; i < 40; i++)
+		vpcache(first, "purge", formatted("/%d", i), "--no-wait");
+	vpcache(first, "purge-all");
+
+	/* Only the last of these purges rewrites the stamp. */
+	struct fault *disk = fault_start(FAULT_SYNC, "web2/tree", FAULT_SLOW);
+	struct process *again = vpcache_start(busy, "serve");
+
+	fault_await_hits(disk, 1);
+
+	json_t *node = json_at(vpcache_try(first, "status", "--json")->json, "fleet.nodes.1");
+
+	ck_assert(json_is_true(json_at(node, "live")));
+	ck_assert_int_lt(json_number_at(node, "lag"), 41);
+	fault_stop(disk);
+	process_await_out(again, "listen");
+}
+END_TEST
+
 SUITE(redis_restarted_empty_purges_everything_and_the_fleet_goes_on,
       a_node_that_redis_forgot_is_still_waited_for,
       a_node_that_the_stream_has_left_behind_purges_everything_locally,
       a_purge_that_an_old_dump_lacks_still_reaches_a_node_that_was_down,
       a_message_that_cannot_be_read_purges_everything,
       a_node_without_redis_serves_warns_the_edge_and_sends_its_purges_later,
-      a_node_starts_though_redis_hangs, the_edge_is_purged_by_the_sender_and_again_by_a_late_node)
+      a_node_starts_though_redis_hangs, the_edge_is_purged_by_the_sender_and_again_by_a_late_node,
+      a_flush_during_the_wait_confirms_nothing,
+      a_node_whose_disk_made_it_late_purges_the_edge_again,
+      a_node_that_works_through_a_backlog_is_not_taken_for_down)
