@@ -5,6 +5,7 @@
 
 #include "core/base/cleanup.h"
 #include "core/base/timing.h"
+#include "core/http/directives.h"
 #include "core/http/members.h"
 #include "core/relay/edge/provider.h"
 #include "core/relay/edge/tags.h"
@@ -14,20 +15,27 @@
 
 #define LIFETIME_MAX_NS (365 * DAY)
 
-/*
- * What the source said to this cache must not steer the edge. Age and Date go too: the lifetime
- * that the edge is given counts from now, and it would subtract them (RFC 9111 4.2.3).
- */
-static const char *const superseded[] = {
-	"Age",
-	"Date",
-	"Expires",
+/* What the source says in these is meant for this cache, and must not steer the edge. */
+static const char *const control_headers[] = {
 	"CDN-Cache-Control",
 	"Cloudflare-CDN-Cache-Control",
 	"Surrogate-Control",
-	"Cache-Tag",
-	"Surrogate-Key",
 };
+
+/* The edge's lifetime counts from now, and it would subtract an age (RFC 9111 4.2.3). */
+static const char *const superseded[] = {"Age", "Date", "Expires", "Cache-Tag", "Surrogate-Key"};
+
+/* Returns whether there were any. */
+static bool remove_controls(struct fields *headers)
+{
+	bool found = false;
+
+	for (size_t i = 0; i < COUNT_OF(control_headers); i++) {
+		found |= fields_get(headers, control_headers[i]) != NULL;
+		fields_remove(headers, control_headers[i]);
+	}
+	return found;
+}
 
 static bool has_directive(const struct fields *headers, const char *name)
 {
@@ -43,16 +51,14 @@ static bool has_directive(const struct fields *headers, const char *name)
 
 static bool forbids_sharing(const struct fields *headers)
 {
-	return has_directive(headers, "private") || has_directive(headers, "no-store") ||
-	       has_directive(headers, "no-cache");
+	struct directives directives = directives_read(headers);
+
+	return directives.is_private || directives.no_store || directives.no_cache;
 }
 
 /* No purge reaches a browser, so it keeps only what is immutable or what a route asks it to. */
-static void instruct_browsers(const struct settings *settings, const struct page *page,
-                              struct fields *headers)
+static void instruct_browsers(const struct route *route, struct fields *headers)
 {
-	const struct route *route = settings_route(settings, page->record.key);
-
 	if (forbids_sharing(headers) || has_directive(headers, "immutable") ||
 	    (route && fields_get(&route->headers, "Cache-Control")))
 		return;
@@ -87,6 +93,14 @@ static int64_t whole_seconds(int64_t duration_ns)
 	return MIN(duration_ns, LIFETIME_MAX_NS) / SECOND;
 }
 
+/* The edge's stale window is no longer than one that the source states. */
+static int64_t window_seconds(const struct page *page, int64_t window_ns, int64_t stated_ns)
+{
+	bool stated = page->kind == PAGE_RENDERED && stated_ns != UNSAID;
+
+	return whole_seconds(stated ? MIN(window_ns, stated_ns) : window_ns);
+}
+
 void edge_headers_add(const struct settings *settings, const struct page *page,
                       int64_t fresh_for_ns, struct fields *headers)
 {
@@ -95,27 +109,37 @@ void edge_headers_add(const struct settings *settings, const struct page *page,
 
 	const struct provider *provider = provider_of(&settings->edge);
 	const struct lifetimes *lifetimes = &settings->edge.lifetimes;
+	const struct freshness *stated = &page->record.freshness;
+	const struct route *route = settings_route(settings, page->record.key);
 
+	remove_controls(headers);
 	for (size_t i = 0; i < COUNT_OF(superseded); i++)
 		fields_remove(headers, superseded[i]);
-	instruct_browsers(settings, page, headers);
+	instruct_browsers(route, headers);
 
 	/* These headers are sent for a second yet, while the page's freshness runs down. */
 	int64_t max_age = whole_seconds(MIN(lifetimes->ttl_ns, fresh_for_ns - SECOND));
 	bool tagged = add_tags(settings, page, headers);
 
 	/* An edge that ignores Vary would hand one variant to everyone. */
-	if (max_age <= 0 || !tagged || forbids_sharing(headers) ||
+	if (max_age <= 0 || !tagged || (route && forbids_sharing(&route->headers)) ||
 	    (page->record.variant && !provider->honours_vary)) {
 		fields_set(headers, provider->control_header, "no-store");
 		return;
 	}
 
 	AUTO(pointer_free)
-	char *control = string_format("max-age=%" PRId64 ", stale-while-revalidate=%" PRId64
-	                              ", stale-if-error=%" PRId64,
-	                              max_age, whole_seconds(lifetimes->while_revalidate_ns),
-	                              whole_seconds(lifetimes->if_error_ns));
+	char *control = string_format(
+		"max-age=%" PRId64 ", stale-while-revalidate=%" PRId64 ", stale-if-error=%" PRId64,
+		max_age,
+		window_seconds(page, lifetimes->while_revalidate_ns, stated->while_revalidate_ns),
+		window_seconds(page, lifetimes->if_error_ns, stated->if_error_ns));
 
 	fields_set(headers, provider->control_header, control);
+}
+
+void edge_headers_withhold(const struct settings *settings, bool bypassed, struct fields *headers)
+{
+	if (settings->edge.strategy != EDGE_NONE && (remove_controls(headers) || !bypassed))
+		fields_set(headers, provider_of(&settings->edge)->control_header, "no-store");
 }

@@ -10,3 +10,9 @@
  */
 void edge_headers_add(const struct settings *settings, const struct page *page,
                       int64_t fresh_for_ns, struct fields *headers);
+
+/*
+ * For an answer that is not stored here, and so has no tags by which to purge it: tells the edge
+ * not to keep it either. A bypassed one is left alone unless its source speaks to a CDN.
+ */
+void edge_headers_withhold(const struct settings *settings, bool bypassed, struct fields *headers);

@@ -74,21 +74,24 @@ static void confirm_fleet(const struct view *view, uint64_t id, struct confirmat
 static void confirm_edge(const struct view *view, uint64_t id, struct confirmation *confirmation)
 {
 	struct error error;
-	bool confirmed = edge_confirm(view, id, &error);
+	enum edge_answer answer = edge_confirm(view, id, &error);
+	const char *why = answer == EDGE_PENDING ? error.message : "only logged, because of --dev";
 
-	if (!confirmed)
-		say(&confirmation->sentences,
-		    string_format("edge: not confirmed: %s; %s", error.message,
-		                  who_retries(view, LOCK_EDGE)));
-	else if (view->settings->dev)
-		list_add(&confirmation->sentences, TEXT("edge: only logged, because of --dev"));
+	/* Whoever gives --dev expects no more. To anyone else, a server that has it has failed. */
+	bool confirmed =
+		answer == EDGE_CONFIRMED || (answer == EDGE_ONLY_LOGGED && view->settings->dev);
+
+	if (answer == EDGE_PENDING)
+		say(&confirmation->sentences, string_format("edge: not confirmed: %s; %s", why,
+		                                            who_retries(view, LOCK_EDGE)));
 	else
-		list_add(&confirmation->sentences, TEXT("edge: confirmed"));
+		say(&confirmation->sentences,
+		    string_format("edge: %s", answer == EDGE_CONFIRMED ? "confirmed" : why));
 
 	confirmation->confirmed &= confirmed;
 	json_object_set_new(confirmation->json, "edge",
 	                    json_pack("{s:b, s:o}", "confirmed", confirmed, "error",
-	                              json_from_string(confirmed ? NULL : error.message)));
+	                              json_from_string(confirmed ? NULL : why)));
 }
 
 struct confirmation relay_confirm(const struct view *view, uint64_t id)

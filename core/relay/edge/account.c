@@ -26,6 +26,7 @@ bool account_read(const struct tree *tree, struct account *account, struct error
 		.failures = state_number(pace, "failures"),
 	};
 	account->tenant_tag = string_copy(json_member_string(state, "tenant_tag"));
+	account->pretended = json_is_true(json_object_get(state, "pretended"));
 	account->calls = state_number(state, "calls");
 	account->failures = state_number(state, "failures");
 	account->calling_ns = state_number(state, "calling_ns");
@@ -58,6 +59,7 @@ bool account_write(const struct tree *tree, struct account *account, struct erro
 	json_object_set_new(state, "debt", json_deep_copy(account->debt));
 	json_object_set_new(state, "pace", pace_to_json(&account->pace));
 	json_object_set_new(state, "tenant_tag", json_from_string(account->tenant_tag));
+	json_object_set_new(state, "pretended", json_boolean(account->pretended));
 	json_object_set_new(state, "calls", json_integer(account->calls));
 	json_object_set_new(state, "failures", json_integer(account->failures));
 	json_object_set_new(state, "calling_ns", json_integer(account->calling_ns));

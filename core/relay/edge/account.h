@@ -10,6 +10,7 @@ struct account {
 	json_t *debt;
 	struct pace pace;
 	char *tenant_tag; /* the one that pages have carried; NULL at first */
+	bool pretended; /* --dev has only logged some calls, and no real one has made up for them */
 
 	int64_t calls;
 	int64_t failures;

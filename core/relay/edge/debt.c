@@ -8,6 +8,12 @@ static bool awaits_first(const json_t *due)
 	return due && json_integer_value(due) == 0;
 }
 
+/* The other tags of a tenant named "tenant" begin alike, but have a second colon. */
+static bool is_of_a_tenant(const char *tag)
+{
+	return text_starts(text_of(tag), TENANT_MARK) && !strchr(tag + strlen(TENANT_MARK), ':');
+}
+
 /* A former tenant's tag stays: the present one does not cover its pages. */
 static void owe_everything(json_t *debt, const char *tenant_tag)
 {
@@ -17,7 +23,7 @@ static void owe_everything(json_t *debt, const char *tenant_tag)
 
 	json_object_foreach_safe(debt, next, tag, due)
 	{
-		if (!text_starts(text_of(tag), TENANT_MARK))
+		if (!is_of_a_tenant(tag))
 			json_object_del(debt, tag);
 	}
 	json_object_set_new(debt, tenant_tag, json_integer(0));

@@ -51,16 +51,29 @@ static void owe(const struct settings *settings, struct account *account, const 
 	account->pace.failures = 0;
 }
 
+static void owe_tag(const struct settings *settings, struct account *account, const char *tag)
+{
+	AUTO(list_free) struct list tags = {0};
+
+	list_add(&tags, text_of(tag));
+	owe(settings, account, &tags);
+}
+
 /* Pages from before a change of tenant carry none of the tags that will be purged from now on. */
 static void follow_tenant(const struct settings *settings, struct account *account)
 {
 	AUTO(pointer_free) char *former = account->tenant_tag;
-	AUTO(list_free) struct list tags = {0};
 
 	account->tenant_tag = edge_tag_of_tenant(settings);
-	if (former && strcmp(former, account->tenant_tag) != 0) {
-		list_add(&tags, text_of(former));
-		owe(settings, account, &tags);
+	if (former && strcmp(former, account->tenant_tag) != 0)
+		owe_tag(settings, account, former);
+}
+
+static void make_up_for_dev(const struct settings *settings, struct account *account)
+{
+	if (account->pretended && !settings->dev) {
+		owe_tag(settings, account, account->tenant_tag);
+		account->pretended = false;
 	}
 }
 
@@ -105,6 +118,7 @@ static bool take_purges(const struct view *view, struct edge *edge, struct error
 
 	outbox_begin(view->tree, &account->confirmed, horizon(view->settings));
 	follow_tenant(view->settings, account);
+	make_up_for_dev(view->settings, account);
 	for (bool more = true; more;) {
 		AUTO(batch_free) struct batch batch = {0};
 
@@ -142,6 +156,7 @@ static void call_provider(const struct view *view, struct edge *edge, const stru
 	int64_t wall_ns = time_wall();
 
 	pace_note(&account->pace, &view->settings->edge, &call, wall_ns);
+	account->pretended |= view->settings->dev;
 	account->calls++;
 	account->failures += !call.accepted;
 	account->calling_ns += call.duration_ns;
@@ -220,9 +235,6 @@ static int64_t relay_turn(struct duty *duty, void *relay)
 	if (edge_step(&duty->view, relay, &rest_ns, &error))
 		return rest_ns;
 	counters_trouble(duty->view.counters, TROUBLE_EDGE, "edge: %s", error.message);
-
-	/* The attempt to write would itself end the rest. */
-	time_sleep(100 * MILLISECOND);
 	return FOREVER;
 }
 
@@ -279,32 +291,36 @@ static int64_t delay_of(const struct view *view, const struct account *account, 
 	return account_next_call(account, &view->settings->edge, wall_ns, &tags) - wall_ns;
 }
 
-static bool explain_delay(const struct account *account, int64_t delay_ns, struct error *error)
+static void explain_delay(const struct account *account, int64_t delay_ns, struct error *error)
 {
 	if (account_error(account))
-		return error_set(error, 0, "%s", account_error(account));
-	if (delay_ns > 0)
-		return error_set(error, 0, "the provider's rate limit allows the next call in %s",
-		                 duration_spell((delay_ns / SECOND + 1) * SECOND).text);
-	return error_set(error, 0, "the provider has not answered yet");
+		error_describe(error, 0, false, "%s", account_error(account));
+	else if (delay_ns > 0)
+		error_describe(error, 0, false,
+		               "the provider's rate limit allows the next call in %s",
+		               duration_spell((delay_ns / SECOND + 1) * SECOND).text);
+	else
+		error_describe(error, 0, false, "the provider has not answered yet");
 }
 
-bool edge_confirm(const struct view *view, uint64_t id, struct error *error)
+enum edge_answer edge_confirm(const struct view *view, uint64_t id, struct error *error)
 {
 	int64_t start_ns = time_steady();
 	AUTO(edge_free) struct edge edge = {.deadline_ns = start_ns + CONFIRM_WAIT_NS};
 
 	for (;;) {
 		if (!edge_look(view, &edge, error))
-			return false;
+			return EDGE_PENDING;
 		if (account_pending(view, &edge.account).first_id > id)
-			return true;
+			return edge.account.pretended ? EDGE_ONLY_LOGGED : EDGE_CONFIRMED;
 
 		int64_t delay_ns = delay_of(view, &edge.account, id);
 		int64_t pause_ns = MAX(delay_ns, worker_poll_interval(start_ns));
 
-		if (time_steady() + pause_ns >= edge.deadline_ns)
-			return explain_delay(&edge.account, delay_ns, error);
+		if (time_steady() + pause_ns >= edge.deadline_ns) {
+			explain_delay(&edge.account, delay_ns, error);
+			return EDGE_PENDING;
+		}
 		time_sleep(pause_ns);
 	}
 }

@@ -9,8 +9,14 @@ extern const struct relay_kind edge_relay;
 /* Whether there is an edge that is purged through an API. */
 bool edge_configured(const struct settings *settings);
 
+enum edge_answer {
+	EDGE_CONFIRMED,
+	EDGE_ONLY_LOGGED, /* by a process with --dev */
+	EDGE_PENDING,     /* the error says why */
+};
+
 /* Waits briefly for the provider to accept the entry, and calls it if no one else will. */
-bool edge_confirm(const struct view *view, uint64_t id, struct error *error);
+enum edge_answer edge_confirm(const struct view *view, uint64_t id, struct error *error);
 
 struct pending edge_pending(const struct view *view);
 

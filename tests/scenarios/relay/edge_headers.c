@@ -145,10 +145,13 @@ START_TEST(a_route_may_still_instruct_browsers)
 	                                 "  - {name: files, prefix: /files, headers: "
 	                                 "{Cache-Control: max-age=600}}\n"
 	                                 "  - {name: staff, prefix: /staff, headers: "
-	                                 "{Cache-Control: private}}\n");
+	                                 "{Cache-Control: private}}\n"
+	                                 "  - {name: near, prefix: /near, headers: "
+	                                 "{" CONTROL ": no-store}}\n");
 
 	expect_header(fetch(stage.server, "/files/a"), "Cache-Control", "max-age=600");
 	expect_header(fetch(stage.server, "/staff/a"), CONTROL, "no-store");
+	expect_header(fetch(stage.server, "/near/a"), CONTROL, "no-store");
 }
 END_TEST
 
@@ -171,8 +174,39 @@ START_TEST(a_page_with_too_many_tags_is_purged_by_any)
 }
 END_TEST
 
+START_TEST(a_page_that_only_browsers_may_not_keep_is_kept_by_the_edge)
+{
+	struct stage stage = stage_start(CDN_CLOUDFLARE, "tag-purge", "");
+
+	origin_set(stage.origin, "/a", "page",
+	           .headers = WORDS("Cache-Control: no-cache, private", CONTROL ": max-age=3600"));
+
+	struct reply *reply = fetch(stage.server, "/a");
+
+	expect_header(reply, "Cache-Control", "no-cache, private");
+	ck_assert_int_gt(max_age_of(reply), 3000);
+}
+END_TEST
+
+START_TEST(the_edge_sends_nothing_stale_that_the_source_forbids)
+{
+	struct stage stage = stage_start(CDN_CLOUDFLARE, "tag-purge", "");
+
+	origin_set(stage.origin, "/a", "page",
+	           .headers = WORDS("Cache-Control: max-age=999999, must-revalidate"));
+	origin_set(stage.origin, "/b", "page",
+	           .headers = WORDS("Cache-Control: stale-while-revalidate=5, stale-if-error=999"));
+	expect_header(fetch(stage.server, "/a"), CONTROL,
+	              "max-age=86400, stale-while-revalidate=0, stale-if-error=0");
+	expect_header(fetch(stage.server, "/b"), CONTROL,
+	              "max-age=86400, stale-while-revalidate=5, stale-if-error=60");
+}
+END_TEST
+
 SUITE(tag_purge_keeps_a_page_for_a_day_and_browsers_not_at_all, fastly_gets_its_own_headers,
       swr_periodic_makes_no_calls, the_edge_gets_what_is_left_of_a_page_s_freshness,
       stale_and_fallback_answers_are_not_kept, a_page_purged_during_its_render_is_not_kept,
       bypassed_answers_get_none_of_the_headers, variants_are_kept_from_an_edge_that_ignores_vary,
-      a_route_may_still_instruct_browsers, a_page_with_too_many_tags_is_purged_by_any)
+      a_route_may_still_instruct_browsers, a_page_with_too_many_tags_is_purged_by_any,
+      a_page_that_only_browsers_may_not_keep_is_kept_by_the_edge,
+      the_edge_sends_nothing_stale_that_the_source_forbids)

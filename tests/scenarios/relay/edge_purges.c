@@ -6,7 +6,7 @@
 
 static struct server *server_behind(const struct cdn *cdn, const char *more)
 {
-	return server_start(formatted("exec: echo \"Cache-Tag: $VPCACHE_QUERY\" >&3; env\n%s%s",
+	return server_start(formatted("exec: 'echo \"Cache-Tag: $VPCACHE_QUERY\" >&3; env'\n%s%s",
 	                              cdn_settings(cdn, "tag-purge"), more));
 }
 
@@ -237,10 +237,31 @@ START_TEST(calls_are_audited_and_the_token_is_shown_nowhere)
 }
 END_TEST
 
+START_TEST(a_post_that_is_saved_is_purged_at_the_edge)
+{
+	struct cdn *cdn = cdn_start(CDN_FASTLY);
+
+	vpcache(NULL, "init", "--quiet", ".");
+	shell("sed -i '/^listen:/d' vpcache.yaml");
+
+	struct server *server = server_start(
+		formatted("%s%s", scratch_read("vpcache.yaml"), cdn_settings(cdn, "tag-purge")));
+	struct reply *post = expect_status(server, "/posts/hello", 200);
+
+	eventually(
+		cdn_purges(cdn, TENANT) >= 2 &&
+		json_is_null(json_at(vpcache(server, "status", "--json")->json, "edge.next_call")));
+	cdn_forget(cdn);
+	shell("echo More. >>posts/hello.md");
+	eventually(cdn_dropped(cdn, post));
+	ck_assert_uint_eq(cdn_purges(cdn, TENANT), 0);
+}
+END_TEST
+
 SUITE(every_scope_reaches_cloudflare, every_scope_reaches_fastly,
       a_large_purge_is_batched_and_a_huge_one_takes_everything,
       purges_past_the_rate_limit_wait_and_are_coalesced, commands_share_cloudflare_s_allowance,
       each_purge_is_repeated_for_a_response_that_was_on_its_way,
       the_local_purge_comes_first_and_no_wait_returns, admin_and_theme_purges_are_relayed,
       a_file_server_relays_purges_and_deploys, dev_only_logs_the_calls,
-      calls_are_audited_and_the_token_is_shown_nowhere)
+      calls_are_audited_and_the_token_is_shown_nowhere, a_post_that_is_saved_is_purged_at_the_edge)

@@ -96,17 +96,22 @@ END_TEST
 START_TEST(turning_the_edge_on_relays_only_what_it_could_still_hold)
 {
 	struct cdn *cdn = cdn_start(CDN_CLOUDFLARE);
-	struct server *server = server_start("exec: echo page\n", .faulty = true);
+	struct server *server =
+		server_start("exec: echo page\nmax-header-size: 32K\n", .faulty = true);
 
 	vpcache(server, "purge", "/ancient");
-	clock_advance(30 * DAY);
+	clock_advance(2 * DAY);
 	vpcache(server, "purge", "/a");
 	ck_assert(!scratch_exists("tree/.vpcache/edge.json"));
 
 	settings_write(NULL, settings_for(cdn));
 	server_signal(server, SIGHUP);
+	server_await_log(server, "reloaded");
 	eventually(cdn_purges(cdn, TAG_A) > 0);
 	ck_assert_uint_eq(cdn_purges(cdn, "bakery:url:/ancient") + cdn_purges(cdn, TENANT), 0);
+
+	server_signal(server, SIGHUP);
+	eventually(count_of(server_log(server), "reloaded") == 2);
 }
 END_TEST
 
@@ -177,10 +182,54 @@ START_TEST(an_unusable_token_stops_the_server_from_starting)
 }
 END_TEST
 
+START_TEST(what_dev_only_logged_is_not_confirmed_and_not_lost)
+{
+	struct cdn *cdn = cdn_start(CDN_CLOUDFLARE);
+	struct server *server = server_start(settings_for(cdn), .arguments = WORDS("--dev"));
+
+	expect_contains(expect_exit(vpcache_try(server, "purge", "/a"), 3)->err, "only logged");
+	server_stop(server);
+	ck_assert_uint_eq(origin_requests(cdn->api), 0);
+
+	server_start(NULL);
+	eventually(cdn_purges(cdn, TENANT) > 0);
+	expect_contains(vpcache(NULL, "purge", "/b")->out, "edge: confirmed");
+}
+END_TEST
+
+START_TEST(the_metrics_and_the_dashboard_show_what_is_pending)
+{
+	struct cdn *cdn = cdn_start(CDN_CLOUDFLARE);
+	const char *const *signed_in = WORDS("Authorization: Bearer an-admin-token-of-some-length");
+
+	scratch_write("admin.token", "an-admin-token-of-some-length\n");
+	origin_set(cdn->api, "*", "{\"errors\": [{\"message\": \"<busy>\"}]}", .status = 503);
+
+	struct server *server = server_start(formatted(
+		"%sadmin-listen: 127.0.0.1:0\nadmin-token-file: admin.token\n", settings_for(cdn)));
+
+	vpcache(server, "purge", "/a", "--no-wait");
+	eventually(json_is_false(json_at(edge_status(server), "healthy")));
+
+	const char *metrics =
+		fetch(server, "/metrics", .address = server->admin, .headers = signed_in)->body;
+	const char *dashboard =
+		fetch(server, "/", .address = server->admin, .headers = signed_in)->body;
+
+	expect_contains(metrics, "\nvpcache_edge_up 0\n");
+	expect_contains(metrics, "\nvpcache_edge_pending_purges 1\n");
+	expect_contains(dashboard, "pending at the edge");
+	expect_contains(dashboard, "answered 503: &lt;busy&gt;");
+	expect_lacks(dashboard, CDN_TOKEN);
+}
+END_TEST
+
 SUITE(success_false_is_a_failure_that_is_retried_across_a_restart,
       retry_after_is_obeyed_even_by_a_new_purge, a_clock_put_back_does_not_hold_purges_up,
       a_command_gives_up_on_a_silent_provider_and_the_next_one_catches_up,
       turning_the_edge_on_relays_only_what_it_could_still_hold,
       gc_folds_no_pending_purge_and_a_fold_repeats_none,
       a_damaged_cursor_or_a_new_ledger_purges_everything, a_newer_cursor_is_refused_and_left_alone,
-      a_new_tenant_purges_the_former_one, an_unusable_token_stops_the_server_from_starting)
+      a_new_tenant_purges_the_former_one, an_unusable_token_stops_the_server_from_starting,
+      what_dev_only_logged_is_not_confirmed_and_not_lost,
+      the_metrics_and_the_dashboard_show_what_is_pending)

@@ -178,6 +178,16 @@ START_TEST(calls_keep_to_each_plan_and_back_off)
 }
 END_TEST
 
+START_TEST(the_debt_of_a_tenant_named_tenant_is_bounded_too)
+{
+	json_auto_t *debt = json_object();
+
+	for (int i = 0; i < 4; i++)
+		owe(debt, formatted("tenant:url:/%d", i));
+	ck_assert_str_eq(pay(debt, NOW, 9), "tenant:bakery");
+}
+END_TEST
+
 SUITE(a_prefix_reaches_every_page_that_it_covers, scopes_reach_no_more_than_they_must,
       each_tag_is_purged_twice_and_first_purges_go_first, too_large_a_debt_becomes_the_tenant_s_tag,
-      calls_keep_to_each_plan_and_back_off)
+      calls_keep_to_each_plan_and_back_off, the_debt_of_a_tenant_named_tenant_is_bounded_too)
