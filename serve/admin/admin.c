@@ -10,6 +10,7 @@
 #include "core/base/cleanup.h"
 #include "core/base/timing.h"
 #include "serve/admin/routes.h"
+#include "serve/net/doorman.h"
 
 #define CONNECTIONS_MAX 64U
 #define IDLE_SECONDS 10U
@@ -18,6 +19,7 @@
 
 struct admin {
 	struct MHD_Daemon *daemon;
+	struct doorman *doorman;
 	struct cache *cache;
 	struct renderer *renderer;
 	struct history *history;
@@ -48,7 +50,8 @@ static void transit_free(void *context, struct MHD_Connection *connection, void 
 {
 	struct transit *transit = TAKE(*state);
 
-	(void)context, (void)connection, (void)code;
+	(void)context, (void)code;
+	doorman_await(connection);
 	if (transit)
 		inquiry_free(&transit->inquiry);
 	free(transit);
@@ -151,6 +154,7 @@ static enum MHD_Result request_step(void *admin, struct MHD_Connection *connecti
 		return transit->body_bytes <= BODY_MAX_BYTES ? MHD_YES : MHD_NO;
 	}
 
+	doorman_admit(connection);
 	view_refresh(&inquiry->view, time_steady());
 	if (transit->handler && !transit->handler(inquiry, &error))
 		inquiry_refuse(inquiry, status_of_error(&error), error.message);
@@ -170,13 +174,14 @@ bool admin_start(struct cache *cache, struct renderer *renderer, int listen_fd,
 		return false;
 
 	admin->history = history_start(cache);
+	admin->doorman = doorman_start(IDLE_SECONDS * SECOND);
 	admin->daemon = MHD_start_daemon(
 		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL,
 		NULL, request_step, admin, MHD_OPTION_LISTEN_SOCKET, listen_fd,
 		MHD_OPTION_URI_LOG_CALLBACK, transit_new, NULL, MHD_OPTION_NOTIFY_COMPLETED,
-		transit_free, NULL, MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
-		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-		HEAD_MAX_BYTES, MHD_OPTION_END);
+		transit_free, NULL, MHD_OPTION_NOTIFY_CONNECTION, doorman_notice, admin->doorman,
+		MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT,
+		IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEAD_MAX_BYTES, MHD_OPTION_END);
 	if (!admin->daemon)
 		return error_set(error, errno, "cannot start the admin listener");
 	*started = TAKE(admin);
@@ -207,6 +212,7 @@ void admin_stop(struct admin **admin)
 		MHD_quiesce_daemon((*admin)->daemon);
 		MHD_stop_daemon((*admin)->daemon);
 	}
+	doorman_stop(&(*admin)->doorman);
 	history_stop(&(*admin)->history);
 	free(TAKE(*admin));
 }

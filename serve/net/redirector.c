@@ -5,8 +5,10 @@
 #include <microhttpd.h>
 
 #include "core/base/cleanup.h"
+#include "core/base/timing.h"
 #include "core/http/media.h"
 #include "core/key.h"
+#include "serve/net/doorman.h"
 
 #define CHALLENGES "/.well-known/acme-challenge/"
 #define CHALLENGE_MAX_BYTES (4 * KIB)
@@ -19,6 +21,8 @@ struct redirector {
 	struct cache *cache;
 	char *port; /* ":8443", or empty */
 	struct MHD_Daemon *daemon;
+	struct doorman
+		*doorman; /* it admits nobody: a request is answered at once, and then closed */
 };
 
 static enum MHD_Result answer(struct MHD_Connection *connection, unsigned status, struct text body,
@@ -114,6 +118,7 @@ bool redirector_start(struct cache *cache, int listen_fd, const char *site_url,
 
 	redirector->cache = cache;
 	redirector->port = string_copy(has_port ? strrchr(site_url, ':') : "");
+	redirector->doorman = doorman_start(IDLE_SECONDS * SECOND);
 	/* clang-format off */
 	redirector->daemon = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0,
 		NULL, NULL, handle, redirector,
@@ -122,6 +127,7 @@ bool redirector_start(struct cache *cache, int listen_fd, const char *site_url,
 		MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
 		MHD_OPTION_URI_LOG_CALLBACK, key_make, NULL,
 		MHD_OPTION_NOTIFY_COMPLETED, key_drop, NULL,
+		MHD_OPTION_NOTIFY_CONNECTION, doorman_notice, redirector->doorman,
 		MHD_OPTION_END);
 	/* clang-format on */
 	if (!redirector->daemon)
@@ -140,5 +146,6 @@ void redirector_stop(struct redirector **pointer)
 		MHD_quiesce_daemon(redirector->daemon);
 		MHD_stop_daemon(redirector->daemon);
 	}
+	doorman_stop(&redirector->doorman);
 	free(redirector->port);
 }

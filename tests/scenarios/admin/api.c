@@ -246,6 +246,29 @@ START_TEST(a_reload_gives_no_route_the_counts_of_another)
 }
 END_TEST
 
+static bool drip_finds_it_closed(struct visit *visit)
+{
+	time_sleep(50 * MILLISECOND);
+	return !wire_send(&visit->wire, TEXT("a")) || visit_answered(visit);
+}
+
+/* The plain listener beside HTTPS is tried here too, so that the two share one wait. */
+START_TEST(a_request_that_trickles_in_loses_its_place)
+{
+	struct origin *origin;
+	struct server *server = admin_server_start(&origin, "redirect-listen: 127.0.0.1:0\n");
+	struct visit *admin = visit_open(server->admin);
+	struct visit *plain = visit_open(server->redirect);
+
+	visit_send(admin, "/healthz");
+	expect_reply(visit_read(admin), 200, NULL);
+	visit_send_raw(admin,
+	               TEXT("POST /purge HTTP/1.1\r\nHost: a\r\nContent-Length: 999999\r\n\r\n"));
+	visit_send_raw(plain, TEXT("GET /"));
+	eventually(drip_finds_it_closed(admin) + drip_finds_it_closed(plain) == 2);
+}
+END_TEST
+
 START_TEST(an_idle_connection_does_not_hold_up_a_file_servers_stop)
 {
 	scratch_write("token", ADMIN_TOKEN);
@@ -267,5 +290,5 @@ SUITE(every_route_but_healthz_needs_the_token, the_public_listener_has_none_of_t
       writes_from_another_web_origin_are_refused,
       plugins_purge_in_their_own_forms_from_listed_addresses,
       a_reload_takes_a_new_token_and_keeps_the_old_if_that_is_bad, metrics_count_what_happened,
-      a_reload_gives_no_route_the_counts_of_another,
+      a_reload_gives_no_route_the_counts_of_another, a_request_that_trickles_in_loses_its_place,
       an_idle_connection_does_not_hold_up_a_file_servers_stop)
