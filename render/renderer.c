@@ -5,7 +5,7 @@
 
 #include "core/base/cleanup.h"
 #include "core/base/timing.h"
-#include "render/flight/crew.h"
+#include "render/flight/stall.h"
 
 /* Past this, a stale page waits for a later visit to ask again. */
 #define REFRESHES_QUEUED_MAX 256
@@ -24,6 +24,7 @@ struct renderer *renderer_new(struct cache *cache, struct source *source)
 	TAILQ_INIT(&renderer->running);
 	for (size_t purpose = 0; purpose < PURPOSES; purpose++)
 		TAILQ_INIT(&renderer->queues[purpose]);
+	renderer->watch = ticker_start("stalls", stall_watch, renderer);
 	return renderer;
 }
 
@@ -69,6 +70,7 @@ void renderer_free(struct renderer **renderer)
 	if (!*renderer)
 		return;
 	renderer_stop(*renderer);
+	ticker_stop(&(*renderer)->watch);
 	fd_close(&(*renderer)->cancel_fd);
 	free(TAKE(*renderer));
 }
@@ -105,37 +107,6 @@ static bool is_overtaken(const struct flight *flight, const struct view *view)
 
 	return flight->view.tree != view->tree ||
 	       tree_cover(view->tree, &subject).hard_ns > flight->instant_ns;
-}
-
-static struct flight *flight_start(struct renderer *renderer, const struct view *view,
-                                   const struct order *order, uint64_t hash, bool alone)
-{
-	struct flight *flight = NEW(struct flight);
-
-	*flight = (struct flight){
-		.renderer = renderer,
-		.source = renderer->source,
-		.cancel_fd = renderer->cancel_fd,
-		.view = view_copy(view),
-		.key = string_copy(order->key),
-		.variant = string_copy(order->variant),
-		.method = string_copy(order->method),
-		.target = string_copy(order->target),
-		.upload = order->upload,
-		.upload_bytes = order->upload_bytes,
-		.avoid_disk = order->avoid_disk,
-		.passing = order->purpose == PURPOSE_PASS,
-		.purpose = alone ? PURPOSE_PASS : order->purpose,
-		.hash = hash,
-		.joinable = !alone,
-	};
-	if (order->headers)
-		fields_add_all(&flight->headers, order->headers);
-	TAILQ_INIT(&flight->waiters);
-	if (flight->joinable)
-		LIST_INSERT_HEAD(&renderer->joinable[hash % FLIGHT_BUCKETS], flight, neighbours);
-	crew_enqueue(renderer, flight);
-	return flight;
 }
 
 static void flight_join(struct renderer *renderer, struct flight *flight, enum purpose purpose)
@@ -177,14 +148,15 @@ static struct flight *order_place(struct renderer *renderer, const struct view *
 		flight_close(flight);
 
 	if (order->purpose == PURPOSE_REFRESH &&
-	    renderer->queued[PURPOSE_REFRESH] >= REFRESHES_QUEUED_MAX) {
-		turn_away(result, 0, "too many pages wait for a refresh");
+	    (renderer->queued[PURPOSE_REFRESH] >= REFRESHES_QUEUED_MAX ||
+	     stall_is_general(renderer, view->settings))) {
+		turn_away(result, 0, "no refresh can be taken on now");
 		return NULL;
 	}
 
 	shield_see_purges(&renderer->shield, board_generation(view->tree->board), now_ns);
 
-	int64_t delay_ns = shield_delay(&renderer->shield, hash, order->purpose, now_ns);
+	int64_t delay_ns = shield_delay(&renderer->shield, hash, order, now_ns);
 
 	if (delay_ns > 0) {
 		turn_away(result, delay_ns,

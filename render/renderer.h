@@ -27,6 +27,7 @@ struct order {
 	const struct fields *headers; /* ready to forward */
 	bool alone;                   /* the answer will likely be private: join no flight */
 	bool avoid_disk; /* the page could not be read: render it, and leave it alone */
+	bool was_stored; /* the source has rendered this page before */
 
 	/* Only for PURPOSE_PASS. */
 	const char *method;
@@ -105,7 +106,7 @@ struct renderer_status {
 	size_t passing;
 	size_t queued;
 	size_t waiters;
-	bool failing;           /* the source is only being probed */
+	bool failing;           /* its last few renders all failed */
 	uint64_t failures;      /* in a row */
 	int64_t last_answer_ns; /* wall times, or 0 */
 	int64_t last_failure_ns;

@@ -4,6 +4,7 @@
 #include "core/base/cleanup.h"
 #include "core/base/thread.h"
 #include "core/base/timing.h"
+#include "render/flight/stall.h"
 
 #define WORKER_IDLES_NS (30 * SECOND)
 
@@ -26,8 +27,7 @@ void crew_spend(struct renderer *renderer, const struct flight *flight)
 	if (flight->purpose == PURPOSE_PASS)
 		return;
 
-	/* A hundredth more, so that jitter on the way to the source can't fit one more in a second.
-	 */
+	/* A hundredth more, so that jitter on the way can't fit one more into a second. */
 	renderer->next_start_ns = rate > 0 ? time_steady() + (int64_t)(1.01 * SECOND / rate) : 0;
 	renderer->last_spender = flight;
 }
@@ -105,6 +105,8 @@ static void fly(struct renderer *renderer, struct flight *flight)
 	TAILQ_INSERT_TAIL(&renderer->running, flight, link);
 	renderer->busy[flight->purpose]++;
 	flight->state = FLIGHT_CHECKING;
+	flight->avoid_disk |= stall_is_general(renderer, flight->view.settings);
+	stall_arm(flight, 0);
 	crew_spend(renderer, flight);
 	crew_dispatch(renderer);
 
@@ -115,7 +117,10 @@ static void fly(struct renderer *renderer, struct flight *flight)
 		flight_render(flight);
 	pthread_mutex_lock(&renderer->mutex);
 
-	renderer->busy[flight->purpose]--;
+	if (flight->stalled)
+		renderer->stalled_count--;
+	else
+		renderer->busy[flight->purpose]--;
 	TAILQ_REMOVE(&renderer->running, flight, link);
 	flight_free(flight);
 }
@@ -125,8 +130,7 @@ static void *worker_run(void *argument)
 	struct renderer *renderer = argument;
 	LOCKED(&renderer->mutex);
 
-	/* It counted as idle from its start, so that a burst of orders starts one thread at a time.
-	 */
+	/* It counted as idle from its start, so that a burst starts one thread at a time. */
 	renderer->idle_count--;
 	for (struct flight *flight; (flight = await_flight(renderer));)
 		fly(renderer, flight);

@@ -25,6 +25,8 @@ struct renderer {
 	size_t busy[PURPOSES];
 	LIST_HEAD(, flight) joinable[FLIGHT_BUCKETS];
 	size_t waiter_count;
+	size_t stalled_count;
+	struct ticker *watch;
 
 	size_t worker_count;
 	size_t idle_count;
@@ -46,6 +48,10 @@ void crew_dispatch(struct renderer *renderer);
 
 /* Counts a render that starts now against render-rate. */
 void crew_spend(struct renderer *renderer, const struct flight *flight);
+
+/* Makes a flight for the order, and queues it. One that is `alone` can't be joined. */
+struct flight *flight_start(struct renderer *renderer, const struct view *view,
+                            const struct order *order, uint64_t hash, bool alone);
 
 void waiter_detach(struct waiter *waiter);
 

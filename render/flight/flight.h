@@ -1,5 +1,4 @@
-/* One render in progress: what the renderer, which schedules it, shares with the code that runs it.
- */
+/* One render in progress: what the renderer shares with the code that runs it. */
 #pragma once
 
 #include "render/renderer.h"
@@ -26,6 +25,7 @@ struct flight {
 	struct stream *upload;
 	int64_t upload_bytes;
 	bool avoid_disk;
+	bool was_stored;
 	bool passing;
 
 	atomic_bool voided; /* an unsafe request changed the page while it was rendered */
@@ -38,6 +38,9 @@ struct flight {
 	size_t demand;
 	uint64_t generation; /* of the purges, and */
 	int64_t instant_ns;  /* the tree's clock, when it began */
+	int64_t began_ns;    /* steady time, likewise */
+	int64_t stalls_ns;   /* steady time: when it has been at the disk too long; else FOREVER */
+	bool stalled;        /* it has, and holds no job any more */
 	struct stream *stream;
 	struct waiter *leader;
 	TAILQ_HEAD(, waiter) waiters;
@@ -51,8 +54,14 @@ void flight_pass(struct flight *flight);
 
 /* The renderer's side. Each takes the lock. */
 
-/* Takes the flight's instant. The source may be asked only after this. */
-void flight_begin(struct flight *flight);
+/*
+ * Takes the flight's instant. The source may be asked only after this. False if the flight was
+ * written off while it read the disk: then it is over, and need not land.
+ */
+bool flight_begin(struct flight *flight);
+
+/* The page is about to be written. */
+void flight_begin_storing(struct flight *flight);
 
 /* Gives every waiter the result. */
 void flight_land(struct flight *flight, const struct result *result);

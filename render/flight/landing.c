@@ -1,7 +1,7 @@
 /* The moments at which a running flight meets the renderer: its start, and its results. */
 #include "core/base/cleanup.h"
 #include "core/base/timing.h"
-#include "render/flight/crew.h"
+#include "render/flight/stall.h"
 
 void result_free(struct result *result)
 {
@@ -18,6 +18,39 @@ void result_fail(struct result *result, const struct error *error)
 	result->kind = RESULT_FAILED;
 	result->error = NEW(struct error);
 	*result->error = *error;
+}
+
+struct flight *flight_start(struct renderer *renderer, const struct view *view,
+                            const struct order *order, uint64_t hash, bool alone)
+{
+	struct flight *flight = NEW(struct flight);
+
+	*flight = (struct flight){
+		.renderer = renderer,
+		.source = renderer->source,
+		.cancel_fd = renderer->cancel_fd,
+		.view = view_copy(view),
+		.key = string_copy(order->key),
+		.variant = string_copy(order->variant),
+		.method = string_copy(order->method),
+		.target = string_copy(order->target),
+		.upload = order->upload,
+		.upload_bytes = order->upload_bytes,
+		.avoid_disk = order->avoid_disk,
+		.passing = order->purpose == PURPOSE_PASS,
+		.purpose = alone ? PURPOSE_PASS : order->purpose,
+		.was_stored = order->was_stored,
+		.hash = hash,
+		.stalls_ns = FOREVER,
+		.joinable = !alone,
+	};
+	if (order->headers)
+		fields_add_all(&flight->headers, order->headers);
+	TAILQ_INIT(&flight->waiters);
+	if (flight->joinable)
+		LIST_INSERT_HEAD(&renderer->joinable[hash % FLIGHT_BUCKETS], flight, neighbours);
+	crew_enqueue(renderer, flight);
+	return flight;
 }
 
 void flight_close(struct flight *flight)
@@ -41,18 +74,33 @@ void flight_free(struct flight *flight)
 	free(flight);
 }
 
-void flight_begin(struct flight *flight)
+bool flight_begin(struct flight *flight)
 {
 	struct renderer *renderer = flight->renderer;
 	struct board *board = flight->view.tree->board;
 	LOCKED(&renderer->mutex);
 
-	/* In this order, so that a purge later than the instant is sure to change the generation.
-	 */
+	/* In this order, so that any purge later than the instant changes the generation. */
 	flight->generation = board_generation(board);
 	flight->instant_ns = board_take_instant(board);
+	flight->began_ns = time_steady();
+	flight->stalls_ns = FOREVER;
 	flight->state = FLIGHT_RENDERING;
+	if (flight->stalled) {
+		flight_close(flight);
+		stall_rescue(flight);
+		return false;
+	}
 	crew_spend(renderer, flight);
+	return true;
+}
+
+void flight_begin_storing(struct flight *flight)
+{
+	LOCKED(&flight->renderer->mutex);
+
+	/* Giving up costs a second render, so a write gets that much longer than a read. */
+	stall_arm(flight, time_steady() - flight->began_ns);
 }
 
 void waiter_detach(struct waiter *waiter)
@@ -91,12 +139,15 @@ static void flight_report(struct flight *flight, const struct result *result)
 {
 	struct renderer *renderer = flight->renderer;
 
+	flight->stalls_ns = FOREVER;
+
 	/* A flight that found its page fresh gives its turn at the source to the next. */
 	if (flight->state == FLIGHT_CHECKING && renderer->last_spender == flight)
 		renderer->next_start_ns = 0;
 
 	if (flight->state == FLIGHT_RENDERING && !flight->passing)
-		shield_learn(&renderer->shield, flight->hash, result, time_steady());
+		shield_learn(&renderer->shield, flight->hash, flight->was_stored, result,
+		             time_steady());
 }
 
 void flight_land(struct flight *flight, const struct result *result)

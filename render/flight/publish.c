@@ -75,6 +75,7 @@ bool publish_page(struct flight *flight, struct page *page, bool replaces)
 	}
 	if (flight->avoid_disk || flight->voided)
 		return false;
+	flight_begin_storing(flight);
 
 	bool stored = store(&flight->view, page);
 

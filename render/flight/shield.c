@@ -43,12 +43,27 @@ void shield_see_purges(struct shield *shield, uint64_t generation, int64_t stead
 	shield->generation = generation;
 }
 
-int64_t shield_delay(struct shield *shield, uint64_t hash, enum purpose purpose, int64_t steady_ns)
+static int64_t probe_delay(struct shield *shield, enum standing standing, int64_t steady_ns)
+{
+	const struct breaker *breaker = &shield->breakers[standing];
+
+	if (breaker->failing_pages < PAGES_THAT_TRIP)
+		return 0;
+	if (steady_ns < breaker->next_probe_ns)
+		return breaker->next_probe_ns - steady_ns;
+
+	for (size_t lower = 0; lower <= standing; lower++)
+		shield->breakers[lower].next_probe_ns = steady_ns + PROBE_EVERY_NS;
+	return 0;
+}
+
+int64_t shield_delay(struct shield *shield, uint64_t hash, const struct order *order,
+                     int64_t steady_ns)
 {
 	const struct shield_mark *mark = mark_find(shield, hash);
+	enum purpose purpose = order->purpose;
 
-	/* The warmer paces itself, and a cut-off page is better than none to a visitor who waits.
-	 */
+	/* The warmer paces itself, and to a visitor a cut-off page is better than none. */
 	if (purpose == PURPOSE_WARM || purpose == PURPOSE_PASS ||
 	    (purpose == PURPOSE_VISIT && mark->cut_since_ns))
 		return 0;
@@ -57,12 +72,14 @@ int64_t shield_delay(struct shield *shield, uint64_t hash, enum purpose purpose,
 	    mark->resting_until_ns - back_off(mark->failures) > shield->forgiven_ns)
 		return mark->resting_until_ns - steady_ns;
 
-	if (shield->failing_pages < PAGES_THAT_TRIP)
-		return 0;
-	if (steady_ns < shield->next_probe_ns)
-		return shield->next_probe_ns - steady_ns;
-	shield->next_probe_ns = steady_ns + PROBE_EVERY_NS;
-	return 0;
+	if (order->was_stored)
+		return probe_delay(shield, STANDING_STORED, steady_ns);
+
+	int64_t delay_ns = probe_delay(shield, mark->standing, steady_ns);
+
+	if (delay_ns > 0 && mark->failures == 0)
+		mark_claim(shield, hash)->standing = STANDING_ASKED_AGAIN;
+	return delay_ns;
 }
 
 const char *shield_refusal(const struct shield *shield, uint64_t hash, int64_t steady_ns)
@@ -81,13 +98,17 @@ bool shield_accepts_cut(struct shield *shield, uint64_t hash, int64_t steady_ns)
 	return steady_ns - mark->cut_since_ns >= CUT_ACCEPTED_NS;
 }
 
-static void learn_failure(struct shield *shield, struct shield_mark *mark,
+static void learn_failure(struct shield *shield, struct shield_mark *mark, bool was_stored,
                           const struct result *result, int64_t steady_ns)
 {
+	enum standing standing = was_stored ? STANDING_STORED : mark->standing;
+
 	if (!result->page) {
 		mark->cut_since_ns = 0;
-		shield->failing_pages += mark->failures == 0;
+		for (size_t lower = 0; lower <= standing; lower++)
+			shield->breakers[lower].failing_pages += mark->failures == 0;
 	}
+	mark->standing = STANDING_NEW;
 	mark->failures++;
 	mark->resting_until_ns = steady_ns + back_off(mark->failures);
 
@@ -97,11 +118,11 @@ static void learn_failure(struct shield *shield, struct shield_mark *mark,
 	shield->health.last_error = *result->error;
 }
 
-void shield_learn(struct shield *shield, uint64_t hash, const struct result *result,
-                  int64_t steady_ns)
+void shield_learn(struct shield *shield, uint64_t hash, bool was_stored,
+                  const struct result *result, int64_t steady_ns)
 {
 	if (result->kind == RESULT_FAILED) {
-		learn_failure(shield, mark_claim(shield, hash), result, steady_ns);
+		learn_failure(shield, mark_claim(shield, hash), was_stored, result, steady_ns);
 		return;
 	}
 
@@ -111,7 +132,8 @@ void shield_learn(struct shield *shield, uint64_t hash, const struct result *res
 			.refusal = result->refusal,
 			.refused_until_ns = steady_ns + REFUSAL_LASTS_NS,
 		};
-	shield->failing_pages = 0;
+	for (size_t standing = 0; standing < STANDING_COUNT; standing++)
+		shield->breakers[standing].failing_pages = 0;
 	shield->health.failures = 0;
 	shield->health.failing = false;
 	shield->health.last_answer_ns = time_wall();

@@ -36,6 +36,7 @@ static struct order order_for(const struct request *request, enum purpose purpos
 		.headers = headers,
 		.alone = request->alone,
 		.avoid_disk = request->avoid_disk,
+		.was_stored = request->page != NULL,
 	};
 }
 

@@ -1,4 +1,5 @@
-/* When the source fails: the old copy, then the fallback, then 503. */
+/* When the source fails: the old copy, then the fallback, then 503. When the disk hangs: the
+ * source. */
 #include "tests/support/observe.h"
 
 START_TEST(no_kind_of_failure_replaces_a_good_page)
@@ -103,6 +104,48 @@ START_TEST(a_failing_source_is_probed_gently_and_recovers)
 }
 END_TEST
 
+static void scan_for_broken_urls(const struct server *server, const char *round)
+{
+	for (int i = 0; i < 30; i++)
+		expect_status(server, formatted("/broken/%s%d", round, i), 503);
+}
+
+START_TEST(a_scanner_of_broken_urls_keeps_no_sound_page_from_the_source)
+{
+	struct origin *origin = origin_start();
+	struct server *server = server_before(origin, "");
+
+	origin_set(origin, "*", "page");
+	origin_set(origin, "/broken/*", "", .status = 500);
+	page_store(server, origin, "/stored", "old", "new");
+	vpcache(server, "purge-all");
+
+	scan_for_broken_urls(server, "a");
+	scan_for_broken_urls(server, "a");
+	expect_body(server, "/stored", "new");
+
+	scan_for_broken_urls(server, "b");
+	fetch(server, "/asked-for-twice");
+	expect_body(server, "/asked-for-twice", "page");
+}
+END_TEST
+
+START_TEST(a_failing_source_is_spared_by_stored_pages_too)
+{
+	struct origin *origin = origin_start();
+	struct server *server = server_before(origin, "");
+
+	origin_set(origin, "*", "old");
+	for (int i = 0; i < 100; i++)
+		expect_body(server, formatted("/%d", i), "old");
+	vpcache(server, "purge-all");
+	origin_set(origin, "*", "", .status = 502);
+	for (int i = 0; i < 100; i++)
+		expect_status(server, formatted("/%d", i), 503);
+	ck_assert_uint_lt(origin_requests(origin), 100 + 50);
+}
+END_TEST
+
 START_TEST(background_refreshes_keep_to_the_limit_on_jobs)
 {
 	struct origin *origin = origin_start();
@@ -124,8 +167,54 @@ START_TEST(background_refreshes_keep_to_the_limit_on_jobs)
 }
 END_TEST
 
+static void await_hit(const struct server *server, const char *path)
+{
+	eventually(strcmp(reply_header(fetch(server, path), "Cache-Status"), "vpcache; hit") == 0);
+}
+
+/* More pages than jobs, so that the flights which hang on the disk must give theirs up. */
+static void expect_service_on_a_hung_disk(enum fault_kind kind, const char *pattern)
+{
+	struct origin *origin = origin_start();
+	struct server *server =
+		server_before(origin, "render-jobs: 2\nrender-timeout: 1h\ndisk-timeout: 100ms\n",
+	                      .faulty = true);
+
+	origin_set(origin, "*", "old");
+	for (int i = 0; i < 6; i++)
+		await_hit(server, formatted("/%d", i));
+	origin_set(origin, "*", "new");
+	vpcache(server, "purge-all");
+
+	struct fault *hang = fault_start(kind, pattern, FAULT_SLOW);
+
+	for (int i = 0; i < 6; i++)
+		expect_body(server, formatted("/%d", i), "new");
+	ck_assert_uint_gt(hang->hits, 0);
+	server_await_log(server, "disk-timeout");
+
+	fault_stop(hang);
+	for (int i = 0; i < 6; i++)
+		await_hit(server, formatted("/%d", i));
+}
+
+START_TEST(a_purged_page_in_memory_is_rendered_while_reads_hang)
+{
+	expect_service_on_a_hung_disk(FAULT_READ, "tree/*.html");
+}
+END_TEST
+
+START_TEST(pages_are_sent_while_writes_hang)
+{
+	expect_service_on_a_hung_disk(FAULT_WRITE, "tree/.vpcache/drafts*");
+}
+END_TEST
+
 SUITE(no_kind_of_failure_replaces_a_good_page,
       the_old_copy_comes_before_the_fallback_and_the_fallback_before_503,
       a_source_that_does_not_answer_times_out_queue_included,
       a_failing_page_backs_off_and_harms_no_other, a_failing_source_is_probed_gently_and_recovers,
-      background_refreshes_keep_to_the_limit_on_jobs)
+      a_scanner_of_broken_urls_keeps_no_sound_page_from_the_source,
+      a_failing_source_is_spared_by_stored_pages_too,
+      background_refreshes_keep_to_the_limit_on_jobs,
+      a_purged_page_in_memory_is_rendered_while_reads_hang, pages_are_sent_while_writes_hang)
