@@ -97,7 +97,9 @@ static uint64_t covering_id(const struct fold *fold, const struct page *page)
 	struct subject subject = page_subject(fold->chore->view->settings, page);
 	struct cover cover = purges_cover(fold->index, &subject);
 
-	return cover.hard_ns > subject.instant_ns ? cover.hard_id : cover.soft_id;
+	/* As in the verdict, any hard purge covers a page that is dated after the clock. */
+	return cover.hard_ns > (page->skewed ? 0 : subject.instant_ns) ? cover.hard_id
+	                                                               : cover.soft_id;
 }
 
 static void keep_covering(struct fold *fold, const struct page *page)

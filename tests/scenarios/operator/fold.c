@@ -38,6 +38,25 @@ START_TEST(a_purge_is_folded_after_seven_days)
 }
 END_TEST
 
+START_TEST(a_page_dated_after_the_clock_goes_with_its_purge)
+{
+	struct shop shop = shop_open("");
+
+	time_passes(shop, 100 * DAY);
+	shop_stock(shop, "/a");
+	server_stop(shop.server);
+	shell("rm tree/.vpcache/clock; rm -f tree/.vpcache/ledger tree/.render-stamp");
+	clock_advance(-100 * DAY);
+	server_restart(shop.server);
+	vpcache(shop.server, "purge", "/a");
+	expect_verdict(shop, "/a", "purged");
+
+	time_passes(shop, LONG_ENOUGH);
+	expect_number(shop_ask(shop, "gc"), "folded", 1);
+	shop_expect(shop, "new", "/a");
+}
+END_TEST
+
 START_TEST(a_folded_cutoff_stays)
 {
 	struct shop shop = shop_open("");
@@ -205,8 +224,8 @@ START_TEST(one_purge_all_replaces_a_full_ledger)
 }
 END_TEST
 
-SUITE(a_purge_is_folded_after_seven_days, a_folded_cutoff_stays,
-      a_later_purge_does_not_shield_a_page_from_folding,
+SUITE(a_purge_is_folded_after_seven_days, a_page_dated_after_the_clock_goes_with_its_purge,
+      a_folded_cutoff_stays, a_later_purge_does_not_shield_a_page_from_folding,
       an_undone_purge_is_folded_without_its_pages,
       every_purge_that_covers_a_page_with_no_record_stays, a_purge_that_is_not_relayed_stays,
       a_damaged_page_goes_with_its_purge,
