@@ -93,22 +93,17 @@ const struct command command_gc = {
 	.summary = "Enforce the size limits, and fold old purges",
 	.description =
 		"Past 90% of max-size or max-files, it evicts down to 85%: first purged and "
-                "damaged "
-		"pages, then expired ones and errors, then queries, then the oldest. It also "
-                "removes "
-		"abandoned drafts, and records whose body is gone. It never deletes a file that "
-		"vpcache did not render.\n\n"
+		"damaged pages, then expired ones and errors, then queries, then the oldest. It "
+		"also removes abandoned drafts, and records whose body is gone. It never deletes "
+		"a file that vpcache did not render.\n\n"
 		"It folds purges older than seven days: it deletes the rendered pages that they "
-                "cover, "
-		"syncs, and then drops them from the ledger, after which they cannot be undone. A "
-		"purge stays if it is not yet relayed, or covers a page that has no record. Give "
-                "it "
-		"the server's settings, since routes' tags and the relays decide what may go.\n\n"
+		"cover, syncs, and then drops them from the ledger, after which they cannot be "
+		"undone. A purge stays if it is not yet relayed, or covers a page that has no "
+		"record. Give it the server's settings, since routes' tags and the relays decide "
+		"what may go.\n\n"
 		"It is safe beside a running server. A server with a source does all this by "
-                "itself: "
-		"it evicts as pages arrive, keeping the most visited, and does the rest an hour "
-                "after "
-		"it starts and then daily.",
+		"itself: it evicts as pages arrive, keeping the most visited, and does the rest "
+		"an hour after it starts and then daily.",
 	.examples = examples,
 	.run = run,
 };

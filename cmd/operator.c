@@ -42,10 +42,11 @@ bool desk_open(struct desk *desk, struct call *call, enum tree_access access, st
 
 	/*
 	 * A server that got its source from a flag shares no settings file with this command, and
-	 * verdicts must be the ones that it reaches. They depend on there being a source, not on
-	 * its kind. No other thread has the settings yet.
+	 * purges apply to its pages all the same. No other thread has the settings yet.
 	 */
-	if (call->settings->source == SOURCE_NONE && tree_locked(desk->view.tree, LOCK_SERVER))
+	desk->guessing =
+		call->settings->source == SOURCE_NONE && tree_locked(desk->view.tree, LOCK_SERVER);
+	if (desk->guessing)
 		call->settings->source = SOURCE_EXEC;
 	return true;
 }
@@ -58,6 +59,16 @@ bool desk_open_purges(struct desk *desk, struct call *call, enum tree_access acc
 	if (!tree_read_purges(desk->view.tree, error))
 		log_line("warning: %s, so every page counts as purged", error->message);
 	return true;
+}
+
+void desk_warn_of_guess(const struct desk *desk, json_t *answer)
+{
+	if (desk->guessing)
+		json_array_append_new(json_object_get(answer, "warnings"),
+		                      json_string("the running server has other settings than this "
+		                                  "command, so it may "
+		                                  "expire pages at other times; give this command "
+		                                  "the server's flags"));
 }
 
 void desk_close(struct desk *desk)

@@ -10,6 +10,7 @@ struct desk {
 	struct view view;
 	char *user;           /* USER@HOST */
 	struct author author; /* from --reason and --no-wait */
+	bool guessing;        /* the running server has a source, and the settings name none */
 };
 
 /* Reads no ledger. */
@@ -19,6 +20,9 @@ void desk_close(struct desk *desk);
 /* As desk_open, and reads the purges. If they are unreadable it says so, and goes on. */
 bool desk_open_purges(struct desk *desk, struct call *call, enum tree_access access,
                       struct error *error);
+
+/* For an answer that depends on lifetimes and routes. */
+void desk_warn_of_guess(const struct desk *desk, json_t *answer);
 
 /* Call it after the results: prints what the relays said and the warnings, or else the JSON. */
 void operator_finish(struct call *call, const json_t *answer);

@@ -125,24 +125,20 @@ const struct command command_purge = {
 	.summary = "Purge pages by URL, prefix, tag or route",
 	.description =
 		"Marks pages as wrong as of now. Once the command returns, the purge is on disk "
-		"and "
-		"no request gets one of them: each is rendered again when it is next asked for. No "
-		"page is touched, so it takes the same time on any size of site, needs no running "
-		"server, and can be taken back with `vpcache undo`.\n\n"
+		"and no request gets one of them: each is rendered again when it is next asked "
+		"for. No page is touched, so it takes the same time on any size of site, needs no "
+		"running server, and can be taken back with `vpcache undo`.\n\n"
 		"A URL is a path or a full URL, encoded or not. Without a query it covers all its "
-		"queries. A prefix matches whole segments: /blog covers /blog, /blog/ and /blog/x, "
-		"never /blogroll. A route's purge keeps covering the same paths if the route is "
-		"later "
-		"renamed or removed. One call is one purge with one id, and takes up to 10,000 "
-		"scopes.\n\n"
+		"queries. A prefix matches whole segments: /blog covers /blog, /blog/ and "
+		"/blog/x, never /blogroll. A route's purge keeps covering the same paths if the "
+		"route is later renamed or removed. One call is one purge with one id, and takes "
+		"up to 10,000 scopes.\n\n"
 		"An unknown route is refused. A URL, prefix or tag that no stored page has ever "
-		"had "
-		"is recorded, with a warning. With no source, nothing could replace a file, so "
-		"none "
-		"leaves service.\n\n"
-		"With an edge or a fleet, the command waits a few seconds for them, and exits with "
-		"3 "
-		"if they have not confirmed. The purge holds here, and the server keeps trying.",
+		"had is recorded, with a warning. With no source, nothing could replace a file, "
+		"so none leaves service.\n\n"
+		"With an edge or a fleet, the command waits a few seconds for them, and exits "
+		"with 3 if they have not confirmed. The purge holds here, and the server keeps "
+		"trying.",
 	.flags = purge_flags,
 	.examples = purge_examples,
 	.run = run_purge,
@@ -164,17 +160,13 @@ const struct command command_purge_all = {
 	.name = "purge-all",
 	.summary = "Purge every page, by advancing the cutoff",
 	.description =
-		"Marks every page as wrong as of now, with one small write. Each is rendered again "
-		"when it is next asked for, or by `vpcache warm`. Assets that vpcache did not "
-		"render "
-		"stay in service. It needs no running server, and `vpcache undo` restores the "
-		"earlier "
-		"cutoff. A soft purge leaves the cutoff where it is.\n\n"
+		"Marks every page as wrong as of now, with one small write. Each is rendered "
+		"again when it is next asked for, or by `vpcache warm`. Assets that vpcache did "
+		"not render stay in service. It needs no running server, and `vpcache undo` "
+		"restores the earlier cutoff. A soft purge leaves the cutoff where it is.\n\n"
 		"It records the theme's fingerprint, so that the server does not purge a second "
-		"time "
-		"for the same change. If the theme is missing, or a site's theme does not parse, "
-		"no "
-		"page could be rendered again, so it refuses.\n\n"
+		"time for the same change. If the theme is missing, or a site's theme does not "
+		"parse, no page could be rendered again, so it refuses.\n\n"
 		"It waits for an edge or a fleet as `vpcache purge` does.",
 	.flags = purge_all_flags,
 	.examples = purge_all_examples,

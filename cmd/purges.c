@@ -92,11 +92,10 @@ const struct command command_purges = {
 	.description =
 		"Lists the purges that were neither undone nor folded, newest first: the id that "
 		"`vpcache undo` takes, the time, the mode, who made it, its scopes and its "
-                "reason.\n\n"
-		"The cost is the number of requests that would have been plain hits without that "
-		"purge; it is kept for the latest 8,192 ids. A purge that the edge or the fleet "
-                "has "
-		"yet to confirm is marked as pending.",
+		"reason.\n\n"
+		"The cost is the number of requests that found a stored page which that purge "
+		"covered; it is kept for the latest 8,192 ids. A purge that the edge or the fleet "
+		"has yet to confirm is marked as pending.",
 	.flags = flags,
 	.examples = examples,
 	.run = run,

@@ -107,6 +107,7 @@ static bool run(struct call *call, struct error *error)
 	    !explain_status(&desk.view, control_ask_status(desk.view.tree), &answer, error))
 		return false;
 
+	desk_warn_of_guess(&desk, answer);
 	say_tree(call, answer);
 	say_server(call, json_object_get(answer, "server"));
 	relay_describe(answer, &sentences);
@@ -127,12 +128,11 @@ const struct command command_status = {
 	.summary = "Show the cutoff, the pages by verdict, the size, and the health of the source",
 	.description =
 		"Shows the cutoff, the theme's fingerprint, the pages by verdict and by route, "
-                "their "
-		"size beside the limits, and any clock skew. A running server adds its requests by "
-		"outcome, its troubles and the source's health; an edge or a fleet adds what is "
-		"pending.\n\n"
-		"It changes nothing. It reads every record and no body, so its time grows with the "
-		"tree and its memory does not.",
+		"their size beside the limits, and any clock skew. A running server adds its "
+		"requests by outcome, its troubles and the source's health; an edge or a fleet "
+		"adds what is pending.\n\n"
+		"It changes nothing. It reads every record and no body, so its time grows with "
+		"the tree and its memory does not.",
 	.examples = examples,
 	.run = run,
 };

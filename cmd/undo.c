@@ -78,18 +78,15 @@ const struct command command_undo = {
 	.operands = "[ID]",
 	.max_operands = 1,
 	.summary = "Take back a purge",
-	.description = "From the next request on, the pages that the purge covered are served "
-                       "again. Other "
-		       "purges stay in force. Undoing purge-all restores the earlier cutoff, and "
-                       "keeps the "
-		       "theme's fingerprint. Without an id it takes the latest purge that an "
-                       "operator made, "
-		       "passing over those that the theme, the content or the origin caused.\n\n"
-		       "It cannot restore a page that was rendered again since the purge, has "
-                       "expired, was "
-		       "evicted, or is covered by another purge. It counts those that it finds. A "
-                       "purge can "
-		       "be undone until it is folded, after seven days.",
+	.description =
+		"From the next request on, the pages that the purge covered are served again. "
+		"Other purges stay in force. Undoing purge-all restores the earlier cutoff, and "
+		"keeps the theme's fingerprint. Without an id it takes the latest purge that an "
+		"operator made, passing over those that the theme, the content or the origin "
+		"caused.\n\n"
+		"It cannot restore a page that was rendered again since the purge, has expired, "
+		"was evicted, or is covered by another purge. It counts those that it finds. A "
+		"purge can be undone until it is folded, after seven days.",
 	.flags = flags,
 	.examples = examples,
 	.run = run,

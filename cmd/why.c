@@ -73,6 +73,7 @@ static bool run(struct call *call, struct error *error)
 	AUTO(pointer_free) char *refusal = control_ask_refusal(desk.view.tree, key);
 
 	explain_why_refused(answer, refusal);
+	desk_warn_of_guess(&desk, answer);
 	say_why(call, answer);
 	operator_finish(call, answer);
 	return true;
@@ -93,13 +94,10 @@ const struct command command_why = {
 		"Shows the URL's key, its verdict and the purge responsible, and the page's file, "
 		"render time, expiry, tags and variants. It changes nothing.\n\n"
 		"A fresh page is sent as it is. A stale one is sent while it is refreshed. An "
-                "expired "
-		"one is sent only if the source fails, and a purged one never. A missing or "
-                "damaged "
-		"page is rendered on the next request, and bypass means that the cache is not "
-                "used. "
-		"If a running server has lately refused to store the source's response, the reason "
-		"says why.",
+		"expired one is sent only if the source fails, and a purged one never. A missing "
+		"or damaged page is rendered on the next request, and bypass means that the cache "
+		"is not used. If a running server has lately refused to store the source's "
+		"response, the reason says why.",
 	.examples = examples,
 	.run = run,
 };

@@ -3,5 +3,6 @@
 
 #include "core/explain/answer.h"
 
-/* Warns of each scope that reaches no page. It asks the board and looks names up; it opens none. */
+/* Warns of each scope that reaches no page. It asks the board and looks at a bounded number of
+ * names. */
 void unmatched_warn(json_t *answer, const struct view *view, const struct scopes *scopes);

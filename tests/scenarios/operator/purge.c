@@ -163,6 +163,45 @@ START_TEST(what_matches_nothing_is_recorded_with_a_warning)
 }
 END_TEST
 
+START_TEST(a_name_that_is_only_a_files_does_not_pass_for_a_match)
+{
+	const struct {
+		const char *flag;
+		const char *value;
+		const char *warning; /* NULL if it covers a page */
+	} rows[] = {
+		{"--", "/bread.html", "did you mean /bread?"},
+		{"--", "/docs/index.html", "did you mean /docs/?"},
+		{"--", "/index.html", "did you mean /?"},
+		{"--", "/plain", "did you mean /plain.html?"},
+		{"--", "/img/logo.png?v=2", "asset"},
+		{"--", "/docs/*", "--prefix"},
+		{"--prefix", "/bread.html", "/bread.html"},
+		{"--prefix", "/img", "asset"},
+		{"--prefix", "/.vpcache", "/.vpcache"},
+		{"--", "/old/2019", NULL},
+		{"--", "/old/2019/index.html", NULL},
+		{"--prefix", "/old", NULL},
+		{"--prefix", "/bread", NULL},
+	};
+	struct shop shop = shop_open("");
+
+	shop_stock(shop, "/", "/bread", "/docs/", "/plain.html");
+	scratch_write("tree/old/2019/index.html", "placed");
+	scratch_write("tree/img/logo.png", "an asset");
+	for (size_t i = 0; i < COUNT_OF(rows); i++) {
+		const struct process *purge = vpcache(shop.server, "purge", "--dry-run", "--count",
+		                                      rows[i].flag, rows[i].value);
+
+		expect_contains(purge->out, rows[i].warning ? "covers 0 pages" : "covers 1 page");
+		if (rows[i].warning)
+			expect_contains(purge->err, rows[i].warning);
+		else
+			ck_assert_str_eq(purge->err, "");
+	}
+}
+END_TEST
+
 START_TEST(a_purge_needs_to_read_no_page)
 {
 	struct shop shop = shop_open("");
@@ -216,6 +255,7 @@ START_TEST(a_source_that_only_the_server_was_given_counts)
 	expect_body(server, "/a", "page\n");
 	ck_assert_str_eq(vpcache(server, "purge", "/a")->err, "");
 	expect_text(vpcache(server, "why", "/a", "--json")->json, "verdict", "purged");
+	expect_contains(vpcache(server, "why", "/a")->err, "the server's flags");
 }
 END_TEST
 
@@ -253,7 +293,8 @@ SUITE(a_url_covers_its_queries_and_nothing_else, a_prefix_matches_whole_segments
       a_tag_comes_from_the_source_or_the_route, a_route_keeps_its_paths_after_it_is_removed,
       bad_usage_purges_nothing, one_call_is_one_entry_that_says_who_when_and_why,
       a_reason_cannot_forge_a_line, a_dry_run_counts_and_changes_nothing,
-      what_matches_nothing_is_recorded_with_a_warning, a_purge_needs_to_read_no_page,
+      what_matches_nothing_is_recorded_with_a_warning,
+      a_name_that_is_only_a_files_does_not_pass_for_a_match, a_purge_needs_to_read_no_page,
       a_purge_that_is_not_durable_fails_loudly, with_no_source_it_says_that_files_stay,
       a_source_that_only_the_server_was_given_counts, purge_all_records_the_theme_or_refuses,
       a_soft_purge_sends_the_old_page_while_it_refreshes)
