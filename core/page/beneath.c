@@ -49,23 +49,30 @@ int beneath_parent(int directory_fd, const char *path, bool create, const char *
 
 int beneath_open(int directory_fd, const char *path, bool cached_only)
 {
-	if (!cached_only) {
-		const char *name;
-		AUTO(fd_close) int parent_fd = beneath_parent(directory_fd, path, false, &name);
-
-		return parent_fd < 0 ? -1 : openat(parent_fd, name, READ_FLAGS | O_NOFOLLOW);
-	}
-
 	struct open_how how = {
 		.flags = READ_FLAGS,
-		.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_CACHED,
+		.resolve =
+			RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | (cached_only ? RESOLVE_CACHED : 0),
 	};
 	int fd = (int)syscall(SYS_openat2, directory_fd, path, &how, sizeof(how));
 
+	if (fd >= 0 || beneath_absent(errno))
+		return fd;
+
 	/* Whatever else went wrong, a worker will find out. */
-	if (fd < 0 && !beneath_absent(errno))
+	if (cached_only) {
 		errno = EAGAIN;
-	return fd;
+		return -1;
+	}
+
+	/* Linux before 5.6 lacks the call, and some containers forbid it. */
+	if (errno != ENOSYS && errno != EPERM)
+		return -1;
+
+	const char *name;
+	AUTO(fd_close) int parent_fd = beneath_parent(directory_fd, path, false, &name);
+
+	return parent_fd < 0 ? -1 : openat(parent_fd, name, READ_FLAGS | O_NOFOLLOW);
 }
 
 bool beneath_resolve(const struct tree *tree, const char *path, struct buffer *resolved)

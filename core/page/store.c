@@ -61,6 +61,7 @@ static bool places_have_later(const struct tree *tree, const struct places *plac
 static bool is_plain(const struct page *page, const struct buffer *file)
 {
 	return page->record.status == 200 && file->size > 0 &&
+	       !fields_get(&page->record.headers, "Content-Encoding") &&
 	       media_is_html(fields_get(&page->record.headers, "Content-Type")) ==
 	               media_is_html(media_type_of(buffer_view(file)));
 }
