@@ -38,12 +38,19 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   const char *method, const char *version, const char *upload,
                                   size_t *upload_size, void **state)
 {
+	struct loop *loop = context;
 	struct request *request = *state;
 
-	(void)context, (void)connection, (void)url;
+	(void)url;
 	request->method = method;
 	request->version = version;
-	return request_advance(request, upload, upload_size) ? MHD_YES : MHD_NO;
+
+	bool sound = request_advance(request, upload, upload_size);
+
+	/* A body that is only read to be dropped earns its sender no place. */
+	if (request->step != STEP_BODY || request->upload)
+		lobby_leave(&loop->lobby, connection);
+	return sound ? MHD_YES : MHD_NO;
 }
 
 static void on_end(void *context, struct MHD_Connection *connection, void **state,
@@ -52,7 +59,8 @@ static void on_end(void *context, struct MHD_Connection *connection, void **stat
 	struct loop *loop = context;
 	struct request *request = TAKE(*state);
 
-	(void)connection, (void)how;
+	(void)how;
+	lobby_return(&loop->lobby, connection);
 	if (!request)
 		return;
 	request_end(request);
@@ -95,6 +103,7 @@ static struct MHD_Daemon *daemon_start(struct loop *loop, const struct loop_plan
 		MHD_OPTION_STRICT_FOR_CLIENT, 1,
 		MHD_OPTION_URI_LOG_CALLBACK, on_target, loop,
 		MHD_OPTION_NOTIFY_COMPLETED, on_end, loop,
+		MHD_OPTION_NOTIFY_CONNECTION, lobby_on_connection, &loop->lobby,
 		MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
 		MHD_OPTION_ARRAY, plan->tls ? tls : &tls[COUNT_OF(tls) - 1],
 		MHD_OPTION_END);
@@ -109,6 +118,7 @@ bool loop_start(struct services *services, size_t index, const struct loop_plan 
 	loop->index = index;
 	loop->services = services;
 	loop->view = view_open(services->cache);
+	lobby_init(&loop->lobby, plan->connections);
 	loop->daemon = daemon_start(loop, plan);
 	if (!loop->daemon)
 		return error_set(error, errno, "cannot start an event loop");

@@ -6,6 +6,7 @@
 #include "render/renderer.h"
 #include "render/warm/visits.h"
 #include "serve/access_log.h"
+#include "serve/net/lobby.h"
 #include "serve/press.h"
 #include "serve/readers.h"
 
@@ -31,6 +32,7 @@ struct loop {
 	struct services *services;
 	struct view view;
 	struct MHD_Daemon *daemon;
+	struct lobby lobby;
 	atomic_size_t active; /* requests that have begun and not ended */
 
 	/* Kept from one request to the next, so that a hit allocates nothing. */
