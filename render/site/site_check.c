@@ -17,9 +17,9 @@ static bool scan_whole(struct catalog *catalog, enum content_kind kind, const ch
 	AUTO(scan_free) struct scan *scan = scan_start(catalog, content_folder(kind), NULL, tree);
 
 	while (!scan_done(scan))
-		if (!scan_step(scan, error) || !database_check(catalog->database, error))
-			return false;
-	return true;
+		scan_step(scan);
+	*error = catalog->trouble;
+	return !error->message[0] && database_check(catalog->database, error);
 }
 
 static size_t count_documents(struct database *database, enum file_state state)

@@ -17,14 +17,15 @@ struct indexer {
 	struct index_slot *slot;
 	struct index *index;
 	struct catalog catalog;
-	struct stat site;
-	struct watch *watch; /* or NULL */
-	struct scan *scan;   /* or NULL */
-	struct list queue;   /* of folders to scan */
+	int folder_fds[CONTENT_KINDS]; /* held, so that no new folder gets the same inode; or -1 */
+	struct watch *watch;           /* or NULL */
+	struct scan *scan;             /* or NULL */
+	struct list queue;             /* of folders to scan */
 	struct storm storm;
 
-	int64_t scan_began_ns;
-	int64_t rescan_ns; /* when to scan again, for want of inotify; 0 until that is needed */
+	int64_t scan_began_ns; /* of the whole site; 0 once it has ended */
+	int64_t rescan_ns;     /* the earliest that another may begin unasked */
+	char *rescan_reason;   /* as last logged, or NULL */
 };
 
 /* Whether an earlier index may have left pages, whose posts this one will never hear of. */
@@ -45,8 +46,10 @@ bool indexer_open(struct index_slot *slot, const struct settings *settings, bool
 	struct catalog *catalog = &indexer->catalog;
 
 	indexer->slot = slot;
+	for (enum content_kind kind = 0; kind < CONTENT_KINDS; kind++)
+		indexer->folder_fds[kind] = -1;
 	catalog->site_fd = open(settings->site, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (catalog->site_fd < 0 || fstat(catalog->site_fd, &indexer->site) < 0)
+	if (catalog->site_fd < 0)
 		return error_set(error, errno, "cannot open the site %s", settings->site);
 	if (!index_current(slot, &indexer->index, error))
 		return false;
@@ -77,27 +80,59 @@ void indexer_close(struct indexer **indexer)
 	list_free(&(*indexer)->queue);
 	database_close(&(*indexer)->catalog.database);
 	fd_close(&(*indexer)->catalog.site_fd);
+	for (enum content_kind kind = 0; kind < CONTENT_KINDS; kind++)
+		fd_close(&(*indexer)->folder_fds[kind]);
+	free((*indexer)->rescan_reason);
 	index_release(&(*indexer)->index);
 	free(TAKE(*indexer));
+}
+
+/* Whether a path still leads to what a descriptor holds, or to nothing if that is -1. */
+static bool leads_to(int directory_fd, const char *path, int fd)
+{
+	struct stat now;
+	struct stat held;
+
+	if (fstatat(directory_fd, path, &now, 0) < 0)
+		return fd < 0;
+	return fd >= 0 && fstat(fd, &held) == 0 && held.st_ino == now.st_ino &&
+	       held.st_dev == now.st_dev;
 }
 
 bool indexer_outdated(const struct indexer *indexer, const struct settings *settings)
 {
 	AUTO(index_release) struct index *index = NULL;
-	struct stat site;
 	struct error ignored;
 
 	return !index_current(indexer->slot, &index, &ignored) || index != indexer->index ||
-	       stat(settings->site, &site) < 0 || site.st_ino != indexer->site.st_ino ||
-	       site.st_dev != indexer->site.st_dev;
+	       !leads_to(AT_FDCWD, settings->site, indexer->catalog.site_fd);
 }
 
 void indexer_rescan(struct indexer *indexer)
 {
+	static const enum content_kind fewest_first[] = {CONTENT_PAGE, CONTENT_FILE, CONTENT_POST};
+
 	list_free(&indexer->queue);
-	for (enum content_kind kind = 0; kind < CONTENT_KINDS; kind++)
-		list_add(&indexer->queue, text_of(content_folder(kind)));
+	for (size_t i = 0; i < COUNT_OF(fewest_first); i++)
+		list_add(&indexer->queue, text_of(content_folder(fewest_first[i])));
+	indexer->catalog.trouble = (struct error){0};
 	indexer->scan_began_ns = time_steady();
+}
+
+/* inotify follows inodes, so it can't see a symlink come to lead elsewhere, nor a mount. */
+static void queue_replaced_folders(struct indexer *indexer)
+{
+	int site_fd = indexer->catalog.site_fd;
+
+	for (enum content_kind kind = 0; kind < CONTENT_KINDS; kind++) {
+		const char *folder = content_folder(kind);
+
+		if (leads_to(site_fd, folder, indexer->folder_fds[kind]))
+			continue;
+		fd_close(&indexer->folder_fds[kind]);
+		indexer->folder_fds[kind] = openat(site_fd, folder, O_PATH | O_CLOEXEC);
+		list_add_unique(&indexer->queue, text_of(folder));
+	}
 }
 
 bool indexer_busy(const struct indexer *indexer)
@@ -110,17 +145,14 @@ int indexer_fd(const struct indexer *indexer)
 	return indexer->watch ? watch_fd(indexer->watch) : -1;
 }
 
-static bool note_files(struct indexer *indexer, const struct list *paths, struct error *error)
+static void note_files(struct indexer *indexer, const struct list *paths)
 {
-	int64_t id;
-
 	LIST_EACH(path, paths) {
-		if (!catalog_note(&indexer->catalog, path, true, &id, error))
-			return false;
+		int64_t id = catalog_note(&indexer->catalog, path, true);
+
 		if (indexer->scan)
 			scan_keep(indexer->scan, id);
 	}
-	return true;
 }
 
 static void start_next_scan(struct indexer *indexer)
@@ -134,17 +166,15 @@ static void start_next_scan(struct indexer *indexer)
 	buffer_resize(queue, queue->size - size);
 }
 
-static bool scan_a_little(struct indexer *indexer, struct error *error)
+static void scan_a_little(struct indexer *indexer)
 {
 	for (size_t i = 0; i < STEPS_BETWEEN_EVENTS && indexer_busy(indexer); i++) {
 		if (!indexer->scan)
 			start_next_scan(indexer);
-		if (!scan_step(indexer->scan, error))
-			return false;
+		scan_step(indexer->scan);
 		if (scan_done(indexer->scan))
 			scan_free(&indexer->scan);
 	}
-	return true;
 }
 
 /* `more` says whether another step would find work. */
@@ -159,8 +189,8 @@ static bool step(struct indexer *indexer, bool *more, struct error *error)
 	if (indexer->queue.packed.size > QUEUE_MAX_BYTES)
 		indexer_rescan(indexer);
 	catalog_due(indexer->catalog.database, &files);
-	if (!note_files(indexer, &files, error) || !scan_a_little(indexer, error))
-		return false;
+	note_files(indexer, &files);
+	scan_a_little(indexer);
 	*more = heard || !list_empty(&files) || indexer_busy(indexer);
 	return index_check(indexer->index, indexer->catalog.database, error);
 }
@@ -187,19 +217,29 @@ static void log_problems(struct database *database)
 	catalog_mark_told(database);
 }
 
-/* Without inotify, scans take a tenth of the time at most. */
+/* Why the index may fall behind with no event to say so, or NULL. */
+static const char *rescan_reason(const struct indexer *indexer)
+{
+	if (indexer->watch && watch_deafness(indexer->watch))
+		return watch_deafness(indexer->watch);
+	return indexer->catalog.trouble.message[0] ? indexer->catalog.trouble.message : NULL;
+}
+
+/* Scans that nobody asked for take a tenth of the time at most. */
 static void plan_rescan(struct indexer *indexer)
 {
+	const char *reason = rescan_reason(indexer);
 	int64_t now_ns = time_steady();
 
-	if (!indexer->watch || !watch_deafness(indexer->watch))
-		return;
-	if (!indexer->rescan_ns)
-		log_line("%s, so changes to the site are found by scanning, and show later",
-		         watch_deafness(indexer->watch));
-	if (!indexer->rescan_ns || indexer->rescan_ns <= indexer->scan_began_ns)
+	if (indexer->scan_began_ns)
 		indexer->rescan_ns = now_ns + MAX(9 * (now_ns - indexer->scan_began_ns), SECOND);
-	else if (now_ns >= indexer->rescan_ns)
+	indexer->scan_began_ns = 0;
+
+	if (reason && !text_is(text_of(indexer->rescan_reason), reason))
+		log_line("%s; some changes to the site will show only after a later scan", reason);
+	free(indexer->rescan_reason);
+	indexer->rescan_reason = string_copy(reason);
+	if (reason && indexer->watch && now_ns >= indexer->rescan_ns)
 		indexer_rescan(indexer);
 }
 
@@ -208,6 +248,7 @@ bool indexer_work(struct indexer *indexer, const atomic_bool *stopping, struct e
 	struct catalog *catalog = &indexer->catalog;
 	int64_t end_ns = time_steady() + transaction_ns(indexer);
 
+	queue_replaced_folders(indexer);
 	database_run(catalog->database, "BEGIN IMMEDIATE", NULL);
 	for (bool more = true; more && !*stopping && time_steady() < end_ns;)
 		if (!step(indexer, &more, error))

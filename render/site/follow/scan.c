@@ -25,6 +25,7 @@ struct scan {
 	size_t depth;
 
 	struct buffer marks; /* a bit for each file's id */
+	bool partial;        /* a folder could not be listed, so the unmarked may still be there */
 };
 
 struct scan *scan_start(struct catalog *catalog, const char *folder, struct watch *watch,
@@ -81,7 +82,13 @@ static bool is_tree(const struct scan *scan, DIR *directory)
 	       status.st_dev == scan->tree.st_dev;
 }
 
-static bool enter(struct scan *scan, struct error *error)
+static void skip_folder(struct scan *scan, int code)
+{
+	catalog_note_trouble(scan->catalog, scan->path.data, code);
+	scan->partial = true;
+}
+
+static void enter(struct scan *scan)
 {
 	const char *path = scan->path.data;
 
@@ -90,48 +97,45 @@ static bool enter(struct scan *scan, struct error *error)
 	AUTO(directory_close) DIR *directory = directory_open(scan->catalog->site_fd, name);
 
 	if (!directory && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP))
-		return true;
-	if (!directory && errno != EACCES && errno != ENAMETOOLONG)
-		return error_set(error, errno, "cannot open %s", path);
+		return;
+	if (!directory && errno != EACCES && errno != ENAMETOOLONG) {
+		skip_folder(scan, errno);
+		return;
+	}
 	if (!directory || scan->depth == SCAN_MAX_DEPTH) {
 		log_line("%s is left out of the site: it is too deep, or may not be read", path);
-		return true;
+		return;
 	}
 	if (is_tree(scan, directory))
-		return true;
+		return;
 	if (scan->watch)
 		watch_add(scan->watch, path);
 	scan->levels[scan->depth].directory = TAKE(directory);
 	scan->levels[scan->depth++].path_size = scan->path.size;
-	return true;
 }
 
-static bool walk(struct scan *scan, struct error *error)
+static void walk(struct scan *scan)
 {
-	int64_t id;
-
+	buffer_resize(&scan->path, scan->levels[scan->depth - 1].path_size);
 	errno = 0;
 
 	struct dirent *entry = directory_next(scan->levels[scan->depth - 1].directory);
 
-	buffer_resize(&scan->path, scan->levels[scan->depth - 1].path_size);
-	if (!entry && errno)
-		return error_set(error, errno, "cannot list %s", scan->path.data);
 	if (!entry) {
+		if (errno)
+			skip_folder(scan, errno);
 		directory_close(&scan->levels[--scan->depth].directory);
-		return true;
+		return;
 	}
 	if (!content_includes(content_kind_of(scan->folder), entry->d_name,
 	                      entry->d_type == DT_DIR))
-		return true;
+		return;
 
 	buffer_format(&scan->path, "/%s", entry->d_name);
 	if (entry->d_type == DT_DIR)
-		return enter(scan, error);
-	if (!catalog_note(scan->catalog, scan->path.data, false, &id, error))
-		return false;
-	scan_keep(scan, id);
-	return true;
+		enter(scan);
+	else
+		scan_keep(scan, catalog_note(scan->catalog, scan->path.data, false));
 }
 
 /* Adds the unmarked among the next files of the folder. False if there were none to look at. */
@@ -161,25 +165,28 @@ static void sweep(struct scan *scan)
 
 	if (!find_gone(scan, &gone))
 		scan->stage = SCAN_DONE;
-	LIST_EACH(path, &gone)
-		catalog_forget(scan->catalog, path);
+	LIST_EACH(path, &gone) {
+		if (scan->partial)
+			catalog_note(scan->catalog, path, false);
+		else
+			catalog_forget(scan->catalog, path);
+	}
 }
 
-bool scan_step(struct scan *scan, struct error *error)
+void scan_step(struct scan *scan)
 {
 	if (scan->stage == SCAN_NEW) {
 		scan->stage = SCAN_WALKING;
-		return enter(scan, error);
-	}
-	if (scan->depth > 0)
-		return walk(scan, error);
-	if (scan->stage == SCAN_WALKING) {
+		enter(scan);
+	} else if (scan->stage == SCAN_SWEEPING) {
+		sweep(scan);
+	} else if (scan->depth > 0) {
+		walk(scan);
+	} else {
 		scan->stage = SCAN_SWEEPING;
 		buffer_resize(&scan->path, strlen(scan->folder));
 		buffer_add_byte(&scan->path, '/');
 	}
-	sweep(scan);
-	return true;
 }
 
 bool scan_done(const struct scan *scan)

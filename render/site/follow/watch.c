@@ -137,12 +137,18 @@ bool watch_read(struct watch *watch, struct list *files, struct list *folders)
 {
 	_Alignas(struct inotify_event) char events[4 * KIB];
 	ssize_t size = read(watch->fd, events, sizeof(events));
+	AUTO(list_free) struct list files_left = {0};
+	AUTO(list_free) struct list folders_left = {0};
 
 	for (ssize_t at = 0; at < size;) {
 		const struct inotify_event *event = (const void *)(events + at);
+		bool left = event->mask & IN_MOVED_FROM;
 
-		take_event(watch, event, files, folders);
+		take_event(watch, event, left ? &files_left : files,
+		           left ? &folders_left : folders);
 		at += (ssize_t)(sizeof(*event) + event->len);
 	}
+	list_add_all(files, &files_left);
+	list_add_all(folders, &folders_left);
 	return size > 0;
 }

@@ -23,6 +23,7 @@ int watch_fd(const struct watch *watch);
 
 /*
  * Adds the paths of some of the files and folders that changed. If the kernel dropped events,
- * those are the site's top folders. Does not wait; false if there was no news.
+ * those are the site's top folders. A new name comes before the old one, so that a move is not
+ * taken for a deletion. Does not wait; false if there was no news.
  */
 bool watch_read(struct watch *watch, struct list *files, struct list *folders);

@@ -89,7 +89,7 @@ size_t catalog_problems(struct database *database, bool only_untold, size_t limi
 	AUTO(rows_close)
 	struct rows rows =
 		database_query(database,
-	                       "SELECT iif(state = 4, detail, format("
+	                       "SELECT iif(state = 4, detail, printf("
 	                       "  '%s:%d: the slug \"%s\" is also that of %s, and only one can "
 	                       "have it: change one',"
 	                       "  path, max(slug_line, 1), slug, (SELECT path FROM files AS other"

@@ -51,15 +51,20 @@ struct catalog {
 	int site_fd;
 	bool complete;
 	uint64_t changes; /* counts the files whose change owes a purge */
+
+	/* The first failure to read that may pass, such as an I/O error; or an empty message. */
+	struct error trouble;
 };
 
 /*
  * Brings the index into line with one file, which may be new or gone, and records the purges that
- * this owes. Unless `touched`, a file that looks as it did is not read. `id` becomes the file's, or
- * 0. A file's own faults are recorded; this fails only for trouble that may pass.
+ * this owes. Unless `touched`, a file that looks as it did is not read. Returns the file's id, or
+ * 0. A file's own faults are recorded; after trouble, the index keeps what it had of the file.
  */
-bool catalog_note(struct catalog *catalog, const char *path, bool touched, int64_t *id,
-                  struct error *error);
+int64_t catalog_note(struct catalog *catalog, const char *path, bool touched);
+
+/* Records that a file or a folder could not be read, for a reason that may pass. */
+void catalog_note_trouble(struct catalog *catalog, const char *path, int code);
 
 /* Drops a file from the index, whether or not it still exists. */
 void catalog_forget(struct catalog *catalog, const char *path);

@@ -11,6 +11,7 @@
 /* A row of `files`. It owns what it points to. */
 struct file {
 	int64_t id; /* 0 if it is not in the index */
+	char *path; /* NULL unless it was read from the index */
 	int64_t identity;
 	enum content_kind kind;
 	enum file_state state;
@@ -24,11 +25,13 @@ struct file {
 };
 
 #define SELECT_FILE                                                                             \
-	"SELECT id, identity, kind, state, slug, slug_line, date, modified, hash, detail FROM " \
-	"files "
+	"SELECT id, identity, kind, state, slug, slug_line, date, modified, hash, detail, path" \
+	" FROM files "
+#define BEST_CLAIM " ORDER BY slug_line > 0, date, path LIMIT 1"
 
 static void file_free(struct file *file)
 {
+	free(file->path);
 	free(file->slug);
 	free(file->detail);
 	json_decref(file->card);
@@ -51,6 +54,7 @@ static struct file file_select(struct catalog *catalog, const char *sql, const s
 		.modified_seconds = rows_number(&rows, 7),
 		.hash = rows_number(&rows, 8),
 		.detail = string_copy(rows_string(&rows, 9)),
+		.path = string_copy(rows_string(&rows, 10)),
 	};
 }
 
@@ -143,12 +147,15 @@ static void award_slug(struct catalog *catalog, const struct file *file)
 	if (holder.id && catalog->complete)
 		return;
 
+	/* The holder has beaten all the others already, and thousands may want one slug. */
 	AUTO(file_free)
 	struct file best =
-		file_select(catalog,
-	                    SELECT_FILE "WHERE slug = ?1 AND kind = ?2 AND state IN (0, 3)"
-	                                " ORDER BY slug_line > 0, date, path LIMIT 1",
-	                    VALUES(STRING(file->slug), NUMBER(file->kind)));
+		holder.id ? file_select(catalog, SELECT_FILE "WHERE id IN (?1, ?2)" BEST_CLAIM,
+	                                VALUES(NUMBER(holder.id), NUMBER(file->id)))
+			  : file_select(catalog,
+	                                SELECT_FILE
+	                                "WHERE slug = ?1 AND kind = ?2 AND state = 3" BEST_CLAIM,
+	                                VALUES(STRING(file->slug), NUMBER(file->kind)));
 
 	if (!best.id || best.id == holder.id)
 		return;
@@ -157,20 +164,11 @@ static void award_slug(struct catalog *catalog, const struct file *file)
 	set_published(catalog, &best, true);
 }
 
-static bool slug_is_taken(struct catalog *catalog, const struct file *file)
-{
-	AUTO(file_free) struct file holder = holder_of(catalog, file);
-
-	return holder.id && holder.id != file->id;
-}
-
 static void replace(struct catalog *catalog, const char *path, const struct file *old,
                     struct file *new)
 {
 	if (old->state == FILE_PUBLISHED)
 		set_listed(catalog, old, false);
-	if (new->state == FILE_PUBLISHED && slug_is_taken(catalog, new))
-		new->state = FILE_DUPLICATE;
 	file_store(catalog, path, new);
 	if (new->state == FILE_PUBLISHED)
 		set_listed(catalog, new, true);
@@ -230,62 +228,103 @@ static const char *below_folder(const char *path)
 	return strchr(path, '/') + 1;
 }
 
-static bool note_absence(struct catalog *catalog, const char *path, int code, struct error *error)
+void catalog_note_trouble(struct catalog *catalog, const char *path, int code)
 {
-	if (code != ENOENT && code != ENOTDIR && code != EACCES && code != ENAMETOOLONG)
-		return error_set(error, code, "cannot read %s", path);
+	if (!catalog->trouble.message[0])
+		error_describe(&catalog->trouble, code, false, "cannot read %s", path);
+}
+
+static bool means_absent(int code)
+{
+	return code == ENOENT || code == ENOTDIR || code == ELOOP || code == EACCES ||
+	       code == ENAMETOOLONG;
+}
+
+static int64_t note_unread(struct catalog *catalog, const char *path, const struct file *old,
+                           int code)
+{
+	if (!means_absent(code)) {
+		catalog_note_trouble(catalog, path, code);
+		return old->id;
+	}
 	catalog_forget(catalog, path);
 
 	/* It may have been served in the moment for which it was there. */
 	if (content_kind_of(path) == CONTENT_FILE)
 		owe_content(catalog, TAG_ALL_FILES, CONTENT_FILE, below_folder(path));
-	return true;
+	return 0;
 }
 
 static bool is_unchanged(const struct file *old, const struct file *new)
 {
-	return old->id && old->hash == new->hash &&new->state ==
-	                          (old->state == FILE_DUPLICATE ? FILE_PUBLISHED : old->state);
+	enum file_state wanted = old->state == FILE_DUPLICATE ? FILE_PUBLISHED : old->state;
+
+	return old->id && new->kind != CONTENT_FILE &&
+	       old->hash == new->hash &&wanted == new->state;
 }
 
-bool catalog_note(struct catalog *catalog, const char *path, bool touched, int64_t *id,
-                  struct error *error)
+static bool is_gone(const struct catalog *catalog, const struct file *file)
 {
 	struct stat status;
 
-	*id = 0;
-	if (fstatat(catalog->site_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return note_absence(catalog, path, errno, error);
-	if (S_ISDIR(status.st_mode))
-		return note_absence(catalog, path, ENOENT, error);
+	return fstatat(catalog->site_fd, file->path, &status, AT_SYMLINK_NOFOLLOW) < 0 &&
+	       means_absent(errno);
+}
 
+/* For a file whose pages are the same as they were, wherever it is now. */
+static int64_t keep(struct catalog *catalog, const struct file *kept, const char *path,
+                    int64_t identity)
+{
+	database_run(catalog->database, "UPDATE files SET path = ?2, identity = ?3 WHERE id = ?1",
+	             VALUES(NUMBER(kept->id), STRING(path), NUMBER(identity)));
+	return kept->id;
+}
+
+static int64_t note_read(struct catalog *catalog, const char *path, const struct file *old,
+                         struct file *new)
+{
+	if (is_unchanged(old, new))
+		return keep(catalog, old, path, new->identity);
+
+	AUTO(file_free) struct file holder = holder_of(catalog, new);
+
+	if (!old->id && is_unchanged(&holder, new) && is_gone(catalog, &holder))
+		return keep(catalog, &holder, path, new->identity);
+	if (new->state == FILE_PUBLISHED && holder.id &&holder.id != old->id)
+		new->state = FILE_DUPLICATE;
+	replace(catalog, path, old, new);
+	return new->id;
+}
+
+int64_t catalog_note(struct catalog *catalog, const char *path, bool touched)
+{
 	AUTO(file_free) struct file old = file_at(catalog, path);
+	struct stat status;
+	struct error error;
+
+	if (fstatat(catalog->site_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return note_unread(catalog, path, &old, errno);
+	if (S_ISDIR(status.st_mode))
+		return note_unread(catalog, path, &old, ENOENT);
+
 	AUTO(file_free)
 	struct file new = {.id = old.id,
 	                   .identity = identity_of(&status),
 	                   .kind = content_kind_of(path),
 	                   .modified_seconds = status.st_mtime};
 
-	*id = old.id;
 	if (!touched && old.id && old.identity == new.identity)
-		return true;
+		return old.id;
 	if (new.kind == CONTENT_FILE) {
 		new.slug = string_copy(below_folder(path));
 		new.detail = string_copy("");
 	} else {
 		if (!change_is_settled(time_from_spec(status.st_ctim)))
 			new.identity = 0;
-		if (!read_document(catalog, path, &new, error))
-			return note_absence(catalog, path, error->code, error);
+		if (!read_document(catalog, path, &new, &error))
+			return note_unread(catalog, path, &old, error.code);
 	}
-
-	if (new.kind != CONTENT_FILE && is_unchanged(&old, &new))
-		database_run(catalog->database, "UPDATE files SET identity = ?2 WHERE id = ?1",
-		             VALUES(NUMBER(old.id), NUMBER(new.identity)));
-	else
-		replace(catalog, path, &old, &new);
-	*id = new.id;
-	return true;
+	return note_read(catalog, path, &old, &new);
 }
 
 void catalog_set_complete(struct catalog *catalog)

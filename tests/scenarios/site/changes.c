@@ -110,7 +110,43 @@ START_TEST(folders_may_come_move_and_go)
 	await_body(server, "/posts/bun", "post:Still watched");
 	shell("mv posts gone");
 	await_body(server, "/", "home:");
-	expect_status(server, "/posts/bun", 404);
+	await_status(server, "/posts/bun", 404);
+}
+END_TEST
+
+/* The index has caught up with whatever came before a new folder once it has that folder. */
+static void await_index(struct server *server, const char *mark)
+{
+	scratch_write(formatted("%s/%s", mark, mark), "");
+	shell("mv %s static/", mark);
+	await_purge_of(server, formatted("file:%s/%s", mark, mark));
+}
+
+START_TEST(moving_a_post_or_its_folder_purges_nothing)
+{
+	site_write();
+	shell("mkdir static posts/2020 posts/cakes && mv posts/rye.md posts/spelt.md posts/2020");
+	scratch_write("posts/copy.md", "---\nslug: scone\ndate: 2019-01-01\n---\n");
+
+	struct server *server = server_start(SITE_SETTINGS);
+
+	misses(server);
+	server_signal(server, SIGSTOP);
+	shell("mv posts/2020 posts/breads && mv posts/scone.md posts/cakes");
+	server_signal(server, SIGCONT);
+	await_index(server, "moved");
+	ck_assert_str_eq(misses(server), "");
+
+	server_stop(server);
+	shell("mv posts/breads posts/loaves");
+	server_restart(server);
+	shell("echo '# Bun' > posts/loaves/bun.md");
+	await_purge_of(server, "tag:post:bun");
+	expect_cache(fetch(server, "/posts/rye"), "hit");
+
+	vpcache(server, "purge-all");
+	await_body(server, "/posts/rye", "post:Rye");
+	expect_body(server, "/posts/scone", "post:Scone");
 }
 END_TEST
 
@@ -142,7 +178,7 @@ START_TEST(a_future_post_publishes_itself)
 	expect_status(server, "/posts/bun", 404);
 	clock_advance(HOUR);
 	await_body(server, "/", "home:Bun,Scone,");
-	expect_body(server, "/posts/bun", "post:Bun");
+	await_body(server, "/posts/bun", "post:Bun");
 }
 END_TEST
 
@@ -164,8 +200,8 @@ START_TEST(a_storm_that_overflows_inotify_loses_nothing_and_makes_few_purges)
 
 	await_body(server, "/tags/bread", "bread:Dark rye,");
 	await_body(server, "/posts/n1500", "post:New");
-	expect_body(server, "/posts/rye", "post:Dark rye");
-	expect_status(server, "/posts/spelt", 404);
+	await_body(server, "/posts/rye", "post:Dark rye");
+	await_status(server, "/posts/spelt", 404);
 	expect_cache(fetch(server, "/posts/scone"), "hit");
 	ck_assert_uint_le(count_purges(server) - before, 20);
 	ck_assert_uint_le(count_of(vpcache(server, "purges", "--json")->out, "tag:post:"), 500);
@@ -175,5 +211,6 @@ END_TEST
 SUITE(an_edit_purges_just_its_pages, saving_the_same_text_purges_nothing,
       a_new_post_purges_its_404_and_a_deleted_one_its_page,
       a_draft_or_a_new_slug_takes_the_old_url_away, folders_may_come_move_and_go,
-      a_static_file_is_purged_when_it_changes, a_future_post_publishes_itself,
+      moving_a_post_or_its_folder_purges_nothing, a_static_file_is_purged_when_it_changes,
+      a_future_post_publishes_itself,
       a_storm_that_overflows_inotify_loses_nothing_and_makes_few_purges)

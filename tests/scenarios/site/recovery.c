@@ -125,6 +125,51 @@ START_TEST(a_deploy_may_swap_a_symlink_to_the_site)
 }
 END_TEST
 
+START_TEST(a_deploy_may_replace_what_the_posts_folder_leads_to)
+{
+	site_write();
+	shell("mkdir content && mv posts content && cp -r content next && ln -s content/posts .");
+	scratch_write("next/posts/rye.md", "# Dark rye\n");
+
+	struct server *server = server_start(SITE_SETTINGS);
+
+	expect_body(server, "/tags/bread", "bread:Spelt,Rye,");
+	shell("mv content old && mv next content");
+	await_body(server, "/tags/bread", "bread:Spelt,");
+	scratch_write("content/posts/rye.md", "# Light rye\n");
+	await_body(server, "/", "home:Light rye,Scone,");
+}
+END_TEST
+
+START_TEST(an_io_error_in_one_place_holds_up_no_other_change)
+{
+	site_write();
+	scratch_write("posts/old/bun.md", "# Bun\n");
+
+	struct server *server = server_start(SITE_SETTINGS, .faulty = true);
+
+	expect_body(server, "/tags/bread", "bread:Spelt,Rye,");
+	expect_body(server, "/posts/bun", "post:Bun");
+	expect_body(server, "/posts/scone", "post:Scone");
+
+	struct fault *file = fault_start(FAULT_READ, "posts/scone.md", EIO);
+	struct fault *folder = fault_start(FAULT_OPEN, "posts/old", EIO);
+
+	site_write_post("scone", "Cheese scone", 3, "cake");
+	server_await_log(server, "cannot read posts/scone.md: ");
+	fault_await_hits(folder, 1);
+	change_posts();
+	await_changes(server);
+	expect_cache(expect_body(server, "/posts/scone", "post:Scone"), "hit");
+	expect_cache(expect_body(server, "/posts/bun", "post:Bun"), "hit");
+	expect_contains(expect_exit(vpcache_try(server, "check"), 1)->out, "cannot read posts/");
+
+	fault_stop(file);
+	fault_stop(folder);
+	await_body(server, "/posts/scone", "post:Cheese scone");
+}
+END_TEST
+
 START_TEST(a_tree_inside_the_content_is_not_content)
 {
 	site_write();
@@ -142,4 +187,5 @@ END_TEST
 SUITE(a_restart_finds_the_edits_made_while_it_was_down, warm_catches_up_when_there_is_no_server,
       a_kill_between_the_commit_and_the_purge_loses_nothing, a_lost_or_damaged_index_is_rebuilt,
       the_tree_may_vanish_under_a_running_server, a_deploy_may_swap_a_symlink_to_the_site,
-      a_tree_inside_the_content_is_not_content)
+      a_deploy_may_replace_what_the_posts_folder_leads_to,
+      an_io_error_in_one_place_holds_up_no_other_change, a_tree_inside_the_content_is_not_content)
