@@ -1,6 +1,7 @@
 /* The site source: Markdown and templates in, one page at a time out. */
 #include <poll.h>
 
+#include "core/base/ticker.h"
 #include "core/http/media.h"
 #include "core/key.h"
 #include "render/site/answer/send.h"
@@ -9,11 +10,13 @@
 #include "render/site/theme/current.h"
 
 #define INDEX_POLL_MS 10
+#define THEME_POLL_NS SECOND
 
 struct site {
 	struct source source;
 	struct cache *cache;
 	struct theme_slot theme;
+	struct ticker *theme_reader; /* NULL unless it watches */
 	struct index_slot index;
 	struct follower *_Atomic follower; /* NULL unless it watches */
 	pthread_mutex_t catching_up;
@@ -32,6 +35,18 @@ static bool site_catch_up(struct source *source, struct error *error)
 	return follower_catch_up(&site->index, site->cache, error);
 }
 
+/* So that the last good theme is the latest, even if it is broken before anything is rendered. */
+static int64_t read_theme(struct ticker *ticker, void *context)
+{
+	struct site *site = context;
+	AUTO(view_close) struct view view = view_open(site->cache);
+	AUTO(current_theme_release) struct current_theme theme;
+
+	(void)ticker;
+	theme_current(&site->theme, &view, &theme);
+	return THEME_POLL_NS;
+}
+
 static bool site_watch(struct source *source, struct error *error)
 {
 	struct site *site = site_of(source);
@@ -39,6 +54,8 @@ static bool site_watch(struct source *source, struct error *error)
 	bool started = follower_start(&site->index, site->cache, &follower, error);
 
 	site->follower = follower;
+	site->theme.watched = true;
+	site->theme_reader = ticker_start("templates", read_theme, site);
 	return started;
 }
 
@@ -75,20 +92,16 @@ static bool await_index(struct site *site, const struct sink *sink, struct error
 static bool render_path(struct site *site, const struct ask *ask, const char *path,
                         struct sink *sink, struct error *error)
 {
-	AUTO(templates_release) struct templates *templates = NULL;
-	bool superseded;
+	AUTO(current_theme_release) struct current_theme theme;
 
-	if (!theme_current(&site->theme, ask->view, &templates, &superseded, error))
-		return false;
-
+	theme_current(&site->theme, ask->view, &theme);
 	do {
 		AUTO(answer_free)
 		struct answer answer = {
 			.view = ask->view,
-			.templates = templates,
+			.theme = &theme,
 			.path = path,
 			.error = error,
-			.life = superseded ? LIFE_SHORT : LIFE_DEFAULT,
 			.file_fd = -1,
 		};
 
@@ -128,21 +141,11 @@ static void site_close(struct source *source)
 	struct site *site = site_of(source);
 	struct follower *follower = site->follower;
 
+	ticker_stop(&site->theme_reader);
 	follower_stop(&follower);
 	index_slot_close(&site->index);
 	theme_slot_close(&site->theme);
 	free(site);
-}
-
-/* So that there is a last good theme even if it is broken before the first render. */
-static void read_theme(struct site *site)
-{
-	AUTO(view_close) struct view view = view_open(site->cache);
-	AUTO(templates_release) struct templates *templates = NULL;
-	bool superseded;
-	struct error ignored;
-
-	theme_current(&site->theme, &view, &templates, &superseded, &ignored);
 }
 
 /* It cannot fail: whatever is wrong with the site, the pages in the tree are still served. */
@@ -157,7 +160,7 @@ bool site_open(struct cache *cache, struct source **source, struct error *error)
 	pthread_mutex_init(&site->catching_up, NULL);
 	theme_slot_open(&site->theme);
 	index_slot_open(&site->index, cache);
-	read_theme(site);
+	read_theme(NULL, site);
 	*source = &site->source;
 	return true;
 }

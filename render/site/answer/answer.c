@@ -31,6 +31,14 @@ void answer_limit_life(struct answer *answer, enum life life)
 	answer->life = MAX(answer->life, life);
 }
 
+void answer_depend_on_theme(struct answer *answer)
+{
+	if (answer->theme->standing == THEME_UNRECORDED)
+		answer_limit_life(answer, LIFE_PROVISIONAL);
+	if (answer->theme->standing == THEME_SUPERSEDED)
+		answer_limit_life(answer, LIFE_SHORT);
+}
+
 bool answer_redirect(struct answer *answer, const char *path)
 {
 	answer->status = 301;
@@ -42,9 +50,14 @@ bool answer_redirect(struct answer *answer, const char *path)
 
 static bool render(struct answer *answer, unsigned status, const char *template, json_t *data)
 {
+	if (answer->theme->standing == THEME_BROKEN) {
+		*answer->error = answer->theme->fault;
+		return false;
+	}
+	answer_depend_on_theme(answer);
 	answer->status = status;
 	answer->type = MEDIA_HTML;
-	return templates_render(answer->templates, answer->view->settings, template, data,
+	return templates_render(answer->theme->templates, answer->view->settings, template, data,
 	                        &answer->body, answer->error);
 }
 
@@ -54,6 +67,17 @@ bool answer_page(struct answer *answer, const char *path, const char *template, 
 		return answer_redirect(answer, path);
 	json_object_set_new(data, "url", data_url(path));
 	return render(answer, 200, template, data);
+}
+
+/* A post needs its CSS and its images long before a million others are indexed. */
+static bool answer_early(struct answer *answer)
+{
+	if (!answer_document(answer) || (!answer->status && !answer_asset(answer)))
+		return false;
+	if (answer->status)
+		return true;
+	answer_limit_life(answer, LIFE_PROVISIONAL);
+	return answer_file(answer);
 }
 
 bool answer_build(struct answer *answer, bool index_complete)
@@ -66,7 +90,7 @@ bool answer_build(struct answer *answer, bool index_complete)
 
 	answer_tag(answer, TAG_SITE);
 	if (!index_complete)
-		return answer_document(answer);
+		return answer_early(answer);
 	for (size_t i = 0; i < COUNT_OF(steps) && !answer->status; i++)
 		if (!steps[i](answer))
 			return false;

@@ -5,19 +5,19 @@
 #include "core/cache.h"
 #include "render/site/content/document.h"
 #include "render/site/index/database.h"
-#include "render/site/theme/templates.h"
+#include "render/site/theme/current.h"
 
 /* How long a response may be kept, if not until a purge. The greatest that applies wins. */
 enum life {
 	LIFE_DEFAULT,
 	LIFE_IMMUTABLE,
 	LIFE_SHORT,       /* a 404, a redirect, or a page with a superseded theme */
-	LIFE_PROVISIONAL, /* the file is not as the index has it, so no purge is sure to follow */
+	LIFE_PROVISIONAL, /* no purge is sure to follow if what it was made of changes back */
 };
 
 struct answer {
 	const struct view *view;
-	const struct templates *templates;
+	const struct current_theme *theme;
 	struct database *database;
 	const char *path; /* decoded, and without its first slash */
 	struct error *error;
@@ -52,7 +52,7 @@ answer_step answer_robots;
 
 /*
  * Takes each step in turn, and ends with the 404 page. Of an index that is not complete, only the
- * posts and pages that it has can be believed: any other path leaves the status 0.
+ * posts and pages that it has can be believed: any other path but a file's leaves the status 0.
  */
 bool answer_build(struct answer *answer, bool index_complete);
 
@@ -60,6 +60,7 @@ bool answer_build(struct answer *answer, bool index_complete);
 void answer_tag(struct answer *answer, const char *tag);
 void answer_tag_content(struct answer *answer, enum content_kind kind, const char *name);
 void answer_limit_life(struct answer *answer, enum life life);
+void answer_depend_on_theme(struct answer *answer);
 bool answer_redirect(struct answer *answer, const char *path);
 
 /* Renders a template for the page at `path`, or redirects there if it was asked for otherwise. */

@@ -22,15 +22,19 @@ bool answer_asset(struct answer *answer)
 		return true;
 
 	const char *name = answer->path + strlen(ASSETS_FOLDER);
+	const struct templates *templates = answer->theme->templates;
 
 	/* By its plain name too, which is how a style sheet refers to a font beside it. */
-	for (size_t i = 0; i < answer->templates->asset_count; i++) {
-		const struct asset *asset = &answer->templates->assets[i];
+	for (size_t i = 0; templates && i < templates->asset_count; i++) {
+		const struct asset *asset = &templates->assets[i];
 		bool hashed = strcmp(name, asset->hashed_name) == 0;
 
 		if (hashed || strcmp(name, asset->name) == 0) {
 			buffer_add(&answer->body, buffer_view(&asset->bytes));
-			answer_limit_life(answer, hashed ? LIFE_IMMUTABLE : LIFE_DEFAULT);
+			if (hashed)
+				answer_limit_life(answer, LIFE_IMMUTABLE);
+			else
+				answer_depend_on_theme(answer);
 			found(answer, name);
 			return true;
 		}

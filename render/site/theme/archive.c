@@ -54,7 +54,7 @@ bool archive_read(const struct tree *tree, const char *hashed_name, struct buffe
 	AUTO(pointer_free) char *path = string_format(SITE_ASSETS "/%s", basename(hashed_name));
 	struct error ignored;
 
-	if (file_read(tree->root_fd, path, THEME_MAX_BYTES, bytes, &ignored))
+	if (file_read(tree->root_fd, path, SITE_THEME_MAX_BYTES, bytes, &ignored))
 		return true;
 	buffer_free(bytes);
 	return false;

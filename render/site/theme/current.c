@@ -3,8 +3,12 @@
 
 #include "core/base/cleanup.h"
 #include "core/base/log.h"
+#include "core/purge/stamp.h"
 #include "render/site/state.h"
 #include "render/site/theme/archive.h"
+
+/* The watcher has seen a theme that stood this long, whoever has written the stamp since. */
+#define SURELY_SEEN_NS (5 * SECOND)
 
 void theme_slot_open(struct theme_slot *slot)
 {
@@ -25,7 +29,22 @@ static void note_fault(struct theme_slot *slot, const struct error *fault)
 	slot->fault = *fault;
 }
 
-static void reload(struct theme_slot *slot, const struct theme_files *files)
+/* Empty unless it is of the very files that were listed. */
+static struct fingerprint fingerprint_of(const struct settings *settings,
+                                         const struct theme_files *files)
+{
+	AUTO(theme_files_free) struct theme_files after = {0};
+	struct fingerprint fingerprint;
+	struct error ignored;
+
+	if (!theme_hash(settings, &fingerprint, &ignored) ||
+	    !theme_files_list(settings, &after, &ignored) || after.signature != files->signature)
+		return (struct fingerprint){0};
+	return fingerprint;
+}
+
+static void reload(struct theme_slot *slot, const struct settings *settings,
+                   const struct theme_files *files)
 {
 	struct templates *loaded = NULL;
 	struct error fault = {0};
@@ -34,13 +53,35 @@ static void reload(struct theme_slot *slot, const struct theme_files *files)
 	if (templates_load(files, &loaded, &fault)) {
 		theme_slot_close(slot);
 		slot->good = loaded;
+		slot->read_ns = time_steady();
 		slot->fault = (struct error){0};
+		slot->fingerprint = fingerprint_of(settings, files);
+		slot->recorded = false;
 	} else {
 		note_fault(slot, &fault);
 	}
 
 	/* A fault with a code is the system's, and may pass while the files stay as they are. */
 	slot->signature = settled && !fault.code ? files->signature : 0;
+}
+
+static bool is_recorded(const struct theme_slot *slot, const struct tree *tree)
+{
+	struct stamp stamp;
+	struct error ignored;
+
+	if (slot->recorded || (slot->watched && time_steady() - slot->read_ns > SURELY_SEEN_NS))
+		return true;
+	return stamp_read(tree->root_fd, &stamp, &ignored) == STAMP_SOUND &&
+	       strcmp(stamp.fingerprint, slot->fingerprint.text) == 0;
+}
+
+static enum theme_standing assess(struct theme_slot *slot, const struct tree *tree)
+{
+	if (slot->fault.message[0])
+		return slot->good ? THEME_SUPERSEDED : THEME_BROKEN;
+	slot->recorded = is_recorded(slot, tree);
+	return slot->recorded ? THEME_RECORDED : THEME_UNRECORDED;
 }
 
 static void archive(struct theme_slot *slot, struct tree *tree)
@@ -53,26 +94,26 @@ static void archive(struct theme_slot *slot, struct tree *tree)
 		log_line("cannot keep the theme's assets for old pages: %s", error.message);
 }
 
-bool theme_current(struct theme_slot *slot, const struct view *view, struct templates **templates,
-                   bool *superseded, struct error *error)
+void theme_current(struct theme_slot *slot, const struct view *view, struct current_theme *theme)
 {
 	AUTO(theme_files_free) struct theme_files files = {0};
-	bool listed = theme_files_list(view->settings, &files, error);
+	bool listed = theme_files_list(view->settings, &files, &theme->fault);
 	LOCKED(&slot->mutex);
 
 	if (!listed) {
-		note_fault(slot, error);
+		note_fault(slot, &theme->fault);
 		slot->signature = 0;
 	} else if (!slot->signature || slot->signature != files.signature) {
-		reload(slot, &files);
+		reload(slot, view->settings, &files);
 	}
-	if (!slot->good) {
-		*error = slot->fault;
-		return false;
-	}
-	if (slot->archived != view->tree)
+	if (slot->good && slot->archived != view->tree)
 		archive(slot, view->tree);
-	*templates = templates_hold(slot->good);
-	*superseded = slot->fault.message[0];
-	return true;
+	theme->standing = assess(slot, view->tree);
+	theme->templates = slot->good ? templates_hold(slot->good) : NULL;
+	theme->fault = slot->fault;
+}
+
+void current_theme_release(struct current_theme *theme)
+{
+	templates_release(&theme->templates);
 }

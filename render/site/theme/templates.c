@@ -9,21 +9,16 @@
 #include "core/base/file.h"
 #include "core/key.h"
 #include "render/site/site_theme.h"
+#include "render/theme/files.h"
 
 #define TEMPLATE_SUFFIX ".mustache"
 
 static const char *const page_templates[] = {"home", "post", "page", "tag", "404"};
 
-/* Editors' swap files, locks and backups, which must not be served as assets. */
+/* What the fingerprint leaves out must shape no page, and must not be served as an asset. */
 static bool is_ignored(const char *name)
 {
-	static const char *const patterns[] = {".*",    "#*#",    "*~",   "*.swp",
-	                                       "*.bak", "*.orig", "*.tmp"};
-
-	for (size_t i = 0; i < COUNT_OF(patterns); i++)
-		if (text_matches(text_of(name), patterns[i]))
-			return true;
-	return false;
+	return name[0] == '.' || theme_is_dropping(name);
 }
 
 /* `prefix` is empty or ends in a slash. A loop of symlinks ends at the kernel's limit. */
@@ -41,9 +36,9 @@ static bool list_folder(struct theme_files *files, const char *prefix, struct er
 		if (is_ignored(entry->d_name) ||
 		    fstatat(dirfd(directory), entry->d_name, &status, 0) < 0)
 			continue;
-		if (++files->count > THEME_MAX_FILES)
+		if (++files->count > SITE_THEME_MAX_FILES)
 			return error_set(error, 0, "%s has over %d files: move some to static/",
-			                 files->folder, THEME_MAX_FILES);
+			                 files->folder, SITE_THEME_MAX_FILES);
 
 		struct file_identity identity = file_identity_of(&status);
 		AUTO(pointer_free)
@@ -96,13 +91,13 @@ static bool load_file(struct templates *templates, const char *folder, const cha
 	AUTO(pointer_free) char *path = string_format("%s/%s", folder, name);
 	AUTO(buffer_free) struct buffer bytes = {0};
 
-	if (!file_read(AT_FDCWD, path, THEME_MAX_BYTES, &bytes, error) && error->code != EFBIG)
+	if (!file_read(AT_FDCWD, path, SITE_THEME_MAX_BYTES, &bytes, error) && error->code != EFBIG)
 		return false;
 	*total_bytes += bytes.size;
-	if (*total_bytes > THEME_MAX_BYTES)
+	if (*total_bytes > SITE_THEME_MAX_BYTES)
 		return error_set(error, 0,
 		                 "%s takes the theme past %zu MiB: move large files to static/",
-		                 path, THEME_MAX_BYTES / MIB);
+		                 path, SITE_THEME_MAX_BYTES / MIB);
 	if (!text_ends(text_of(name), TEMPLATE_SUFFIX)) {
 		add_asset(templates, name, &bytes);
 		return true;

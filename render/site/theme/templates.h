@@ -4,8 +4,8 @@
 #include "core/settings/settings.h"
 #include "render/site/mustache/mustache.h"
 
-#define THEME_MAX_FILES 1000
-#define THEME_MAX_BYTES (8 * MIB)
+#define SITE_THEME_MAX_FILES 1000
+#define SITE_THEME_MAX_BYTES (8 * MIB)
 
 /* Assets are served from here, below the root of the site. */
 #define ASSETS_FOLDER "theme/"

@@ -95,6 +95,23 @@ START_TEST(a_lost_or_damaged_index_is_rebuilt)
 }
 END_TEST
 
+START_TEST(assets_and_static_files_do_not_wait_for_the_index)
+{
+	site_write();
+	scratch_write("theme/style.css", "red");
+	scratch_write("static/a.txt", "a");
+
+	struct fault *slow = fault_start(FAULT_READ, "posts/rye.md", FAULT_SLOW);
+	struct server *server = server_start(SITE_SETTINGS, .faulty = true);
+
+	fault_await_hits(slow, 1);
+	expect_body(server, "/theme/style.css", "red");
+	expect_body(server, "/a.txt", "a");
+	fault_stop(slow);
+	expect_body(server, "/page/2", "home:Rye,");
+}
+END_TEST
+
 START_TEST(the_tree_may_vanish_under_a_running_server)
 {
 	struct server *server = start_and_visit();
@@ -186,6 +203,6 @@ END_TEST
 
 SUITE(a_restart_finds_the_edits_made_while_it_was_down, warm_catches_up_when_there_is_no_server,
       a_kill_between_the_commit_and_the_purge_loses_nothing, a_lost_or_damaged_index_is_rebuilt,
-      the_tree_may_vanish_under_a_running_server, a_deploy_may_swap_a_symlink_to_the_site,
-      a_deploy_may_replace_what_the_posts_folder_leads_to,
+      assets_and_static_files_do_not_wait_for_the_index, the_tree_may_vanish_under_a_running_server,
+      a_deploy_may_swap_a_symlink_to_the_site, a_deploy_may_replace_what_the_posts_folder_leads_to,
       an_io_error_in_one_place_holds_up_no_other_change, a_tree_inside_the_content_is_not_content)

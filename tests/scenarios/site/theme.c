@@ -38,6 +38,56 @@ START_TEST(a_broken_theme_purges_nothing_and_the_last_good_one_serves)
 }
 END_TEST
 
+/* cp, git and editors empty a file before they fill it, and the fingerprint ends as it began. */
+START_TEST(a_page_rendered_while_a_template_was_empty_is_not_kept)
+{
+	struct server *server = site_start();
+
+	for (const char *const *slug = WORDS("rye", "spelt", "scone"); *slug; slug++) {
+		const char *path = formatted("/posts/%s", *slug);
+
+		scratch_write("theme/post.mustache", "");
+		expect_body(server, path, "");
+		scratch_write("theme/post.mustache", "post:{{title}}");
+		eventually(strstr(fetch(server, path)->body, "post:"));
+	}
+	vpcache(server, "purge-all");
+	expect_header(fetch(server, "/about"), "Cache-Control", "public, max-age=0");
+}
+END_TEST
+
+START_TEST(the_last_good_theme_need_not_have_rendered_anything)
+{
+	struct server *server = site_start();
+
+	scratch_replace("theme/post.mustache", "second");
+	scratch_replace("theme/second.css", "");
+	eventually(*shell("find tree/.vpcache/site/assets -name 'second.*'")->out);
+	scratch_replace("theme/post.mustache", "{{#third}}");
+	expect_body(server, "/posts/rye", "second");
+}
+END_TEST
+
+START_TEST(what_needs_no_template_is_served_after_a_start_with_a_broken_theme)
+{
+	site_write();
+	scratch_write("theme/post.mustache", "{{assets.style.css}}");
+	scratch_write("theme/style.css", "red");
+	scratch_write("static/a.txt", "a");
+
+	struct server *server = server_start(SITE_SETTINGS);
+	const char *css = fetch(server, "/posts/rye")->body;
+
+	server_stop(server);
+	scratch_write("theme/home.mustache", "{{#posts}}");
+	server_restart(server);
+	expect_body(server, css, "red");
+	expect_body(server, "/a.txt", "a");
+	expect_status(server, "/feed.xml", 200);
+	expect_status(server, "/", 503);
+}
+END_TEST
+
 static const char *fingerprint(const char *flag)
 {
 	return vpcache(NULL, "fingerprint", flag)->out;
@@ -78,6 +128,7 @@ START_TEST(the_css_that_an_old_page_names_still_loads)
 	scratch_write("theme/post.mustache", "{{assets.css/main.css}}");
 	scratch_write("theme/css/main.css", "red");
 	scratch_write("theme/css/main.css.bak", "private");
+	scratch_write("theme/post.mustache___jb_old___", "private");
 
 	struct server *server = server_start(SITE_SETTINGS);
 	const char *old = fetch(server, "/posts/rye")->body;
@@ -92,10 +143,14 @@ START_TEST(the_css_that_an_old_page_names_still_loads)
 	              "public, max-age=0");
 	expect_status(server, "/theme/css/main.0000000000000000.css", 404);
 	expect_status(server, "/theme/css/main.css.bak", 404);
+	expect_status(server, "/theme/post.mustache___jb_old___", 404);
 }
 END_TEST
 
 SUITE(after_an_edit_and_purge_all_the_next_page_has_the_new_template,
       a_broken_theme_purges_nothing_and_the_last_good_one_serves,
+      a_page_rendered_while_a_template_was_empty_is_not_kept,
+      the_last_good_theme_need_not_have_rendered_anything,
+      what_needs_no_template_is_served_after_a_start_with_a_broken_theme,
       the_fingerprint_covers_what_templates_see, a_missing_or_circular_template_is_a_broken_theme,
       the_css_that_an_old_page_names_still_loads)
