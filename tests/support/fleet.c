@@ -2,8 +2,18 @@
 #include "tests/support/fleet.h"
 
 #include <netinet/in.h>
+#include <stdio.h>
 
 #include "core/base/cleanup.h"
+
+#if !VPCACHE_FLEET
+/* Only the programs that start a fleet link this file. 77 tells the runner to skip them. */
+__attribute__((constructor)) static void skip_all(void)
+{
+	puts("this build has no fleet");
+	exit(77);
+}
+#endif
 
 static void port_release(void *fd)
 {
