@@ -125,7 +125,7 @@ static void gather_values(const struct fields *flags, bool new_token, struct fie
 	fields_add_all(values, flags);
 	if (new_token)
 		fields_set(values, "admin-token-file", TOKEN_NAME);
-	if (!fields_get(values, source_of(flags)))
+	if (!fields_get(flags, source_of(flags)))
 		fields_set(values, "site", ".");
 	if (!fields_get(values, "tree"))
 		fields_set(values, "tree", "cache");
@@ -137,6 +137,10 @@ static bool check_call(const struct init *init, struct error *error)
 		return error_usage(error, "init takes a directory, not --config");
 	if (!*init->directory)
 		return error_usage(error, "the directory's name is empty; . is the current one");
+	if (fields_get(&init->call->input.flags, "site"))
+		return error_usage(
+			error,
+			"init writes the site in the directory that you name: leave out --site");
 	if (!list_empty(&init->call->input.flags.parts) && exists(init, SETTINGS_NAME))
 		return error_set(error, 0,
 		                 "%s/" SETTINGS_NAME

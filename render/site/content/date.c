@@ -5,12 +5,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/base/memory.h"
+#include "core/base/buffer.h"
+#include "core/base/cleanup.h"
 
+/* A space stands for any number of them. */
 static const char *const day_formats[] = {
-	"%Y-%m-%d", "%Y/%m/%d",  "%Y.%m.%d",     "%d %b %Y",      "%d-%b-%Y",
-	"%b %d %Y", "%b %d, %Y", "%a, %d %b %Y", "%a, %b %d, %Y",
+	"%Y-%m-%d", "%Y/%m/%d",  "%Y.%m.%d",    "%d %b %Y",    "%d-%b-%Y",
+	"%b %d %Y", "%b. %d %Y", "%a %d %b %Y", "%a %b %d %Y",
 };
+
+/* As date(1), git and Ruby print them. */
+static const char *const year_last_formats[] = {"%a %b %d %T %z %Y", "%a %b %d %T UTC %Y",
+                                                "%a %b %d %T %Y"};
 
 /* The longest first, so that none matches only the start of a time. */
 static const char *const time_formats[] = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"};
@@ -39,37 +45,63 @@ static bool is_utc(struct text name)
 }
 
 /* Go prints "+0100 CET": after an offset, the zone's name adds nothing. */
-static bool parse_zone(const char *spelled, int32_t *offset_seconds)
+static bool parse_zone(const char *spelled, struct tm *calendar)
 {
-	struct tm zone = {0};
 	struct text name = text_trim(text_of(spelled));
-	const char *rest = name.size == 0 || is_utc(name) ? "" : strptime(spelled, "%z", &zone);
+	const char *rest = name.size == 0 || is_utc(name) ? "" : strptime(spelled, "%z", calendar);
 
-	*offset_seconds = (int32_t)zone.tm_gmtoff;
 	return rest && rest[strspn(rest, " ABCDEFGHIJKLMNOPQRSTUVWXYZ")] == '\0' &&
-	       labs(zone.tm_gmtoff) < 24L * 3600;
+	       labs(calendar->tm_gmtoff) < 24L * 3600;
 }
 
-bool date_parse(const char *spelled, struct date *date)
+/* Takes out commas, and the "th" of "9th". */
+static void simplify(struct text rest, struct buffer *simple)
 {
-	struct tm calendar = {0};
-	const char *rest = parse_any(spelled, day_formats, COUNT_OF(day_formats), &calendar);
+	static const char *const ordinals[] = {"st", "nd", "rd", "th"};
+
+	while (rest.size > 0) {
+		char byte = rest.data[0];
+
+		rest = text_from(rest, 1);
+		buffer_add_byte(simple, byte == ',' ? ' ' : byte);
+		for (size_t i = 0; isdigit((unsigned char)byte) && i < COUNT_OF(ordinals); i++)
+			if (text_starts(rest, ordinals[i]))
+				rest = text_from(rest, 2);
+	}
+}
+
+/* Returns what follows the day and the time, or NULL. */
+static const char *parse_calendar(const char *spelled, struct tm *calendar)
+{
+	const char *rest = parse_any(spelled, day_formats, COUNT_OF(day_formats), calendar);
 
 	if (!rest)
-		return false;
+		return parse_any(spelled, year_last_formats, COUNT_OF(year_last_formats), calendar);
 
-	const char *clock = rest + strspn(rest, "Tt, ");
+	const char *clock = rest + strspn(rest, "Tt ");
 
 	if (isdigit((unsigned char)*clock))
 		rest = clock == rest
 		               ? NULL
-		               : parse_any(clock, time_formats, COUNT_OF(time_formats), &calendar);
-	if (rest && *rest == '.')
-		rest += 1 + strspn(rest + 1, "0123456789");
-	if (!rest || !parse_zone(rest, &date->offset_seconds))
+		               : parse_any(clock, time_formats, COUNT_OF(time_formats), calendar);
+	return rest && *rest == '.' ? rest + 1 + strspn(rest + 1, "0123456789") : rest;
+}
+
+bool date_parse(const char *spelled, struct date *date)
+{
+	AUTO(buffer_free) struct buffer simple = {0};
+	struct tm calendar = {0};
+
+	simplify(text_of(spelled), &simple);
+
+	const char *rest = parse_calendar(buffer_string(&simple), &calendar);
+
+	if (!rest || !parse_zone(rest, &calendar))
 		return false;
 
 	int day = calendar.tm_mday;
+
+	date->offset_seconds = (int32_t)calendar.tm_gmtoff;
 
 	/* timegm turns 30 February into a day of March. */
 	date->seconds = timegm(&calendar) - date->offset_seconds;

@@ -2,16 +2,12 @@
 #include "render/site/content/document.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <xxhash.h>
 
 #include "core/base/cleanup.h"
 #include "render/site/content/front_matter.h"
 #include "render/site/content/markdown.h"
 #include "render/site/content/slug.h"
-
-#define JEKYLL_PREFIX "[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]-?*"
-#define JEKYLL_DATE_BYTES 10
 
 const char *content_folder(enum content_kind kind)
 {
@@ -95,16 +91,14 @@ static char *name_of(const char *path)
 /* Returns the name less a date before it, which dates a post that has no other. */
 static const char *take_jekyll_date(char *name, struct front_matter *matter)
 {
-	struct date date;
+	char *rest = strptime(name, "%Y-%m-%d-", &(struct tm){0});
 
-	if (fnmatch(JEKYLL_PREFIX, name, 0) != 0)
+	if (!rest || !*rest || strspn(name, "0123456789") != 4)
 		return name;
-	name[JEKYLL_DATE_BYTES] = '\0';
-	if (!matter->dated && date_parse(name, &date)) {
-		matter->date = date;
-		matter->dated = true;
-	}
-	return name + JEKYLL_DATE_BYTES + 1;
+	rest[-1] = '\0';
+	if (!matter->dated)
+		matter->dated = date_parse(name, &matter->date);
+	return rest;
 }
 
 static bool choose_slug(struct document *document, const struct front_matter *matter,
@@ -162,8 +156,8 @@ static bool parse(struct document *document, const char *path, time_t modified, 
 
 	if (!is_post)
 		json_object_clear(matter.tags);
-	if (is_post && !matter.dated)
-		matter.date.seconds = modified;
+	if (!matter.dated)
+		matter.date = (struct date){.seconds = is_post ? modified : 0};
 	document->date_seconds = matter.date.seconds;
 	document->dated = matter.dated;
 	document->draft = matter.draft || empty;

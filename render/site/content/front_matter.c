@@ -11,6 +11,7 @@ struct reader {
 	yaml_document_t document;
 	unsigned first_line; /* of the YAML, in the file */
 	size_t values;
+	size_t text_bytes;
 	struct front_matter *matter;
 	struct error *error;
 };
@@ -46,10 +47,18 @@ static bool is_null(const yaml_node_t *node)
 	return is_plain(node, "") || is_plain(node, "~") || is_plain(node, "null");
 }
 
-/* NULL past the limits, which aliases can reach in a few lines. Numbers keep their spelling. */
+/* Aliases can reach these limits in a few lines. */
+static bool fits(struct reader *reader, const yaml_node_t *node, size_t depth)
+{
+	reader->text_bytes += strlen(string_of(node));
+	return depth <= FRONT_MATTER_MAX_DEPTH && ++reader->values <= FRONT_MATTER_MAX_VALUES &&
+	       reader->text_bytes <= FRONT_MATTER_MAX_TEXT_BYTES;
+}
+
+/* NULL past the limits. Numbers keep their spelling. */
 static json_t *convert(struct reader *reader, const yaml_node_t *node, size_t depth)
 {
-	if (depth > FRONT_MATTER_MAX_DEPTH || ++reader->values > FRONT_MATTER_MAX_VALUES)
+	if (!fits(reader, node, depth))
 		return NULL;
 	if (is_plain(node, "true") || is_plain(node, "false"))
 		return json_boolean(is_plain(node, "true"));
@@ -67,7 +76,8 @@ static json_t *convert(struct reader *reader, const yaml_node_t *node, size_t de
 	} else {
 		for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
 		     pair < node->data.mapping.pairs.top; pair++)
-			if (json_object_set_new(
+			if (!fits(reader, node_at(reader, pair->key), depth) ||
+			    json_object_set_new(
 				    value, string_of(node_at(reader, pair->key)),
 				    convert(reader, node_at(reader, pair->value), depth + 1)) < 0)
 				return NULL;
@@ -96,33 +106,47 @@ static bool read_slug(struct reader *reader, const char *key, const yaml_node_t 
 	return true;
 }
 
+/* Of `date` and Hugo's `publishDate`, the later counts, so that nothing is published early. */
 static bool read_date(struct reader *reader, const char *key, const yaml_node_t *node)
 {
-	reader->matter->dated = date_parse(string_of(node), &reader->matter->date);
-	return reader->matter->dated ||
-	       refuse(reader, node,
-	              "cannot be sure of the %s \"%.60s\": write it as 2024-03-09, or as "
-	              "2024-03-09 14:30 +01:00",
-	              key, string_of(node));
+	struct front_matter *matter = reader->matter;
+	struct date date;
+
+	if (!date_parse(string_of(node), &date))
+		return refuse(reader, node,
+		              "cannot be sure of the %s \"%.60s\": write it as 2024-03-09, or as "
+		              "2024-03-09 14:30 +01:00",
+		              key, string_of(node));
+	if (!matter->dated || date.seconds > matter->date.seconds)
+		matter->date = date;
+	matter->dated = true;
+	return true;
 }
 
-/* Hugo has `draft: true`, and Jekyll `published: false`. */
-static bool read_draft(struct reader *reader, const char *key, const yaml_node_t *node)
+static bool read_switch(struct reader *reader, const char *key, const yaml_node_t *node,
+                        bool holds_back)
 {
 	static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
-	bool inverted = strcmp(key, "published") == 0;
 
 	for (size_t i = 0; i < COUNT_OF(words); i++) {
 		if (text_is_nocase(text_of(string_of(node)), words[i])) {
-			reader->matter->draft |= i % 2 != inverted;
+			reader->matter->draft |= i % 2 == holds_back;
 			return true;
 		}
 	}
-
-	/* Hugo also takes `published` for a date. */
-	return (inverted && date_parse(string_of(node), &(struct date){0})) ||
-	       refuse(reader, node, "%s must be true or false, not \"%.60s\"", key,
+	return refuse(reader, node, "%s must be true or false, not \"%.60s\"", key,
 	              string_of(node));
+}
+
+static bool read_draft(struct reader *reader, const char *key, const yaml_node_t *node)
+{
+	return read_switch(reader, key, node, true);
+}
+
+/* True or false to Jekyll, and a date to Hugo. */
+static bool read_published(struct reader *reader, const char *key, const yaml_node_t *node)
+{
+	return read_date(reader, key, node) || read_switch(reader, key, node, false);
 }
 
 static bool add_tag(struct reader *reader, const yaml_node_t *node, struct text name)
@@ -161,7 +185,7 @@ static bool read_tags(struct reader *reader, const char *key, const yaml_node_t 
 
 		if (tag->type != YAML_SCALAR_NODE)
 			return refuse(reader, tag, "a tag must be text: put it in quotes");
-		if (!add_tag(reader, tag, text_of(string_of(tag))))
+		if (!is_null(tag) && !add_tag(reader, tag, text_of(string_of(tag))))
 			return false;
 	}
 	return true;
@@ -171,10 +195,17 @@ static const struct {
 	const char *key;
 	bool (*read)(struct reader *reader, const char *key, const yaml_node_t *node);
 } known_keys[] = {
-	{"title", read_words}, {"description", read_words}, {"slug", read_slug},
-	{"date", read_date},   {"draft", read_draft},       {"published", read_draft},
-	{"tags", read_tags},   {"tag", read_tags},
+	{"title", read_words},  {"description", read_words}, {"slug", read_slug},
+	{"date", read_date},    {"draft", read_draft},       {"published", read_published},
+	{"tags", read_tags},    {"tag", read_tags},          {"publishdate", read_date},
+	{"pubdate", read_date},
 };
+
+/* Forms and archetypes leave `date: ""` behind. */
+static bool is_unset(const yaml_node_t *node)
+{
+	return is_null(node) || (node->type == YAML_SCALAR_NODE && !*string_of(node));
+}
 
 /* Templates find any other key both as it was written and in lower case. */
 static bool read_pair(struct reader *reader, const yaml_node_pair_t *pair, json_t *seen)
@@ -191,13 +222,14 @@ static bool read_pair(struct reader *reader, const yaml_node_pair_t *pair, json_
 
 	for (size_t i = 0; i < COUNT_OF(known_keys); i++)
 		if (strcmp(lower, known_keys[i].key) == 0)
-			return is_null(node) || known_keys[i].read(reader, lower, node);
+			return is_unset(node) || known_keys[i].read(reader, lower, node);
 
 	json_auto_t *value = convert(reader, node, 1);
 
 	if (!value)
-		return refuse(reader, key, "%.60s is over %d levels deep or %d values long", lower,
-		              FRONT_MATTER_MAX_DEPTH, FRONT_MATTER_MAX_VALUES);
+		return refuse(reader, key, "%.60s is over %d levels, %d values or %zu KiB", lower,
+		              FRONT_MATTER_MAX_DEPTH, FRONT_MATTER_MAX_VALUES,
+		              FRONT_MATTER_MAX_TEXT_BYTES / KIB);
 	json_object_set(reader->matter->fields, lower, value);
 	json_object_set(reader->matter->fields, string_of(key), value);
 	return true;
@@ -231,12 +263,44 @@ static bool refuse_yaml(const struct reader *reader, const yaml_parser_t *parser
 		line += i < yaml.size && yaml.data[i] == '\n';
 	return error_set(
 		reader->error, 0, "%zu: bad YAML: %s%s", reader->first_line + line, problem,
-		strstr(problem, "mapping values") ? "; put quotes around a value with a colon"
-						  : "");
+		strstr(problem, "tab") ? ""
+				       : "; quote a value that has a colon or begins with a sign");
+}
+
+/*
+ * libyaml takes time by the square of the brackets' depth: half a minute at 64 KiB. This gives the
+ * line, counted from 1, at which they pass the limit, or 0.
+ */
+static size_t line_too_deep(struct text yaml)
+{
+	AUTO(yaml_parser_delete) yaml_parser_t parser;
+	size_t depth = 0;
+
+	yaml_parser_initialize(&parser);
+	yaml_parser_set_input_string(&parser, (const unsigned char *)yaml.data, yaml.size);
+	for (;;) {
+		AUTO(yaml_event_delete) yaml_event_t event;
+
+		if (!yaml_parser_parse(&parser, &event) || event.type == YAML_STREAM_END_EVENT)
+			return 0;
+		depth += event.type == YAML_SEQUENCE_START_EVENT ||
+		         event.type == YAML_MAPPING_START_EVENT;
+		depth -= event.type == YAML_SEQUENCE_END_EVENT ||
+		         event.type == YAML_MAPPING_END_EVENT;
+		if (depth > FRONT_MATTER_MAX_DEPTH + 1)
+			return event.start_mark.line + 1;
+	}
 }
 
 static bool read_yaml(struct reader *reader, struct text yaml)
 {
+	/* Nearly all front matter is too short to be slow, and is spared the second parse. */
+	size_t line = yaml.size > KIB ? line_too_deep(yaml) : 0;
+
+	if (line)
+		return error_set(reader->error, 0, "%zu: this is over %d levels deep",
+		                 reader->first_line + line - 1, FRONT_MATTER_MAX_DEPTH);
+
 	AUTO(yaml_parser_delete) yaml_parser_t parser;
 
 	yaml_parser_initialize(&parser);
@@ -266,11 +330,11 @@ bool front_matter_take(struct text *text, struct front_matter *matter, struct er
 	matter->tags = json_object();
 	for (; opening.size == 0 && rest.size > 0; line++)
 		opening = text_trim(text_cut(&rest, '\n'));
-	if (text_is(opening, "+++") || text_is(opening, "{"))
+	if (text_is(opening, "+++") || text_is(opening, "{") || text_starts(opening, "{\""))
 		return error_set(error, 0,
 		                 "%u: front matter must be YAML between lines of ---, not %s; "
 		                 "`hugo convert toYAML` converts a whole site",
-		                 line, text_is(opening, "{") ? "JSON" : "TOML");
+		                 line, text_starts(opening, "{") ? "JSON" : "TOML");
 	if (!text_is(opening, "---"))
 		return true;
 

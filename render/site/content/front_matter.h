@@ -8,6 +8,7 @@
 #define FRONT_MATTER_MAX_BYTES (64 * KIB)
 #define FRONT_MATTER_MAX_DEPTH 16
 #define FRONT_MATTER_MAX_VALUES 10000
+#define FRONT_MATTER_MAX_TEXT_BYTES (256 * KIB) /* once its aliases are spelled out */
 #define POST_MAX_TAGS 100
 
 /* Zeroed is empty. */

@@ -98,6 +98,7 @@ START_TEST(bad_flags_write_nothing)
 	            2);
 	expect_contains(expect_exit(vpcache_try(NULL, "init", "new", "--memory", "1M"), 2)->err,
 	                "--memory");
+	expect_exit(vpcache_try(NULL, "init", "new", "--site", "blog"), 2);
 	ck_assert(!scratch_exists("new"));
 }
 END_TEST

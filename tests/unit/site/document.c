@@ -59,6 +59,9 @@ START_TEST(the_file_gives_what_the_front_matter_leaves_out)
 
 	expect_contains(jekyll, "'date': '2020-02-03T00:00:00+00:00', 'slug': 'My-Loaf'");
 	expect_contains(jekyll, "'title': 'The Crust'");
+	expect_contains(read_as("posts/2020-2-3-rye.md", "Text."),
+	                "'date': '2020-02-03T00:00:00+00:00', 'slug': 'rye'");
+	expect_contains(read_as("posts/1-2-3-go.md", "Text."), "'slug': '1-2-3-go'");
 	expect_contains(read_as("posts/rye/index.md", "Text."), "'slug': 'rye'");
 	expect_contains(read_as("posts/index.md", "Text."), "'title': 'index'");
 	expect_contains(read_as("posts/b.md", "---\n---\nText."), "'date': '1970-01-11T");
@@ -72,6 +75,9 @@ START_TEST(keys_are_read_as_other_generators_read_them)
 	static const char *const rows[][2] = {
 		{"draft: True", "draft {"},
 		{"published: false", "draft {"},
+		{"publishDate: 2999-01-01\ndate: 2020-01-01", "'date': '2999-01-01T"},
+		{"date: 2020-01-01\npublished: 2999-01-01", "'date': '2999-01-01T"},
+		{"date: ''\ndraft: ''\ntags: [a, ~]", "'tags': {'a': 'a'}"},
 		{"title: true", "'title': 'true'"},
 		{"slug: /хлеб/", "'slug': 'хлеб'"},
 		{"slug: ../up", "'slug': 'dot-.-up'"},
@@ -111,10 +117,36 @@ START_TEST(a_fault_is_named_with_its_line)
 		expect_contains(with_matter(rows[i][0]), rows[i][1]);
 	expect_contains(read_as("posts/a.md", "\n+++\na = 1\n+++\n"),
 	                "a.md:2: front matter must be YAML");
+	expect_contains(read_as("posts/a.md", "{\"draft\": true}\nText."), "not JSON");
 	expect_contains(read_as("posts/a.md", "---\na: 1\n"),
 	                "a.md:1: the front matter never ends");
 	expect_contains(read_as("posts/a.md", sample_page("", DOCUMENT_MAX_BYTES + 1)),
 	                "over 2 MiB");
+}
+END_TEST
+
+static const char *repeated(const char *part, size_t count)
+{
+	struct buffer whole = {0};
+
+	while (count-- > 0)
+		buffer_add_string(&whole, part);
+	return test_keep(buffer_take(&whole));
+}
+
+START_TEST(short_front_matter_cannot_grow_without_limit)
+{
+	const char *anchor = formatted("a: &a %s\n", repeated("x", 30000));
+
+	expect_contains(with_matter(formatted("%sb: [%s]", anchor, repeated("*a,", 20))),
+	                "a.md:3: b is over");
+	expect_contains(with_matter(formatted("%sb: [%s]", anchor, repeated("{*a : 1},", 20))),
+	                "a.md:3: b is over");
+	expect_contains(with_matter(formatted("a: 1\nb: %s", repeated("[", 60000))),
+	                "a.md:3: this is over 16 levels deep");
+	expect_contains(
+		with_matter(formatted("%sb: %s%s", anchor, repeated("[", 16), repeated("]", 16))),
+		"'b': [[");
 }
 END_TEST
 
@@ -131,6 +163,12 @@ START_TEST(dates_keep_their_zone_and_are_never_guessed)
 		{"9 march 1924", "1924-03-09T00:00:00+00:00"},
 		{"9999-12-31", "9999-12-31T00:00:00+00:00"},
 		{"2024-02-29", "2024-02-29T00:00:00+00:00"},
+		{"March 22nd, 2024", "2024-03-22T00:00:00+00:00"},
+		{"1st August, 2024", "2024-08-01T00:00:00+00:00"},
+		{"Mar. 9, 2024, 2:30 pm", "2024-03-09T14:30:00+00:00"},
+		{"Sat Mar  9 14:30:05 UTC 2024", "2024-03-09T14:30:05+00:00"},
+		{"Sat Mar 09 14:30:05 -0700 2024", "2024-03-09T14:30:05-07:00"},
+		{"Sat Mar 9 14:30:05 2024 +0100", "2024-03-09T14:30:05+01:00"},
 		{"2023-02-29", "refused"},
 		{"2024-03-091", "refused"},
 		{"09-03-24", "refused"},
@@ -207,5 +245,5 @@ END_TEST
 
 SUITE(every_spelling_of_a_post_reads_the_same, the_file_gives_what_the_front_matter_leaves_out,
       keys_are_read_as_other_generators_read_them, a_fault_is_named_with_its_line,
-      dates_keep_their_zone_and_are_never_guessed, markdown_has_tables_footnotes_and_heading_ids,
-      a_summary_is_the_first_paragraph_as_plain_text)
+      short_front_matter_cannot_grow_without_limit, dates_keep_their_zone_and_are_never_guessed,
+      markdown_has_tables_footnotes_and_heading_ids, a_summary_is_the_first_paragraph_as_plain_text)
