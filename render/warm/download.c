@@ -193,7 +193,7 @@ bool download_pipe(struct gathering *gathering, int fd, struct download *downloa
 			return error_set(error, ECANCELED, "cannot read it");
 		count = read(fd, bytes, sizeof(bytes));
 		if (count < 0)
-			return error_set(error, errno, "cannot read it");
+			return error_set(error, 0, "%s", strerror(errno));
 	} while (count > 0 && spool_body(&spool.sink, (struct text){bytes, (size_t)count}));
 	return spool_finish(&spool, true, error);
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "core/base/cleanup.h"
+#include "core/base/json.h"
 #include "render/warm/download.h"
 #include "render/warm/listing.h"
 
@@ -31,6 +32,13 @@ static bool sitemap_resolve(const struct sitemap *sitemap, const struct listed *
 	struct text url = text_of(listed->url);
 	bool has_host = text_starts_nocase(url, "http://") || text_starts_nocase(url, "https://");
 	AUTO(buffer_free) struct buffer target = {0};
+
+	/* Escaped as they are, the letters of another encoding would name pages that don't exist.
+	 */
+	json_auto_t *utf8 = json_string(listed->url);
+
+	if (!utf8)
+		return error_set(error, 0, "it is not UTF-8 text; save the file as UTF-8");
 
 	/* Only the authority is parsed strictly: people leave blanks and letters in a path raw. */
 	const char *rest = has_host ? strpbrk(strchr(listed->url, '/') + 2, "/?#") : NULL;

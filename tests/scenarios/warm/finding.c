@@ -164,11 +164,13 @@ START_TEST(a_bad_line_in_a_list_is_named_and_the_rest_go_on)
 	warming_origin("");
 
 	struct process *run = process_finish(process_start(
-		"sh", .arguments = WORDS("-c", "printf '# list\\n/p/a\\nabout\\n/p/b' | "
-	                                       "\"$VPCACHE\" warm --json --urls -")));
+		"sh",
+		.arguments = WORDS("-c", "printf '# list\\n/p/a\\nabout\\n/p/caf\\351\\n/p/b' | "
+	                                 "\"$VPCACHE\" warm --json --urls -")));
 
 	expect_tally(expect_exit(run, 1), 2, 0, 0, 0);
 	expect_contains(run->err, "stdin:3: \"about\" is not a URL");
+	expect_contains(run->err, "stdin:4: it is not UTF-8");
 }
 END_TEST
 
