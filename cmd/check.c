@@ -71,6 +71,17 @@ static void check_path(struct checkup *checkup, const char *subject, const char 
 		note(checkup, FINDING_GOOD, subject, "%s%s", path, missing ? " will be made" : "");
 }
 
+static void check_format(struct checkup *checkup)
+{
+	AUTO(tree_release) struct tree *tree = NULL;
+	const char *path = checkup->settings->tree;
+	struct error error;
+
+	/* What keeps the directory itself from being opened has been said. */
+	if (path && !tree_open(path, TREE_READ, &tree, &error) && error.code == 0)
+		note(checkup, FINDING_FAILURE, "tree", "%s", error.message);
+}
+
 static void check_paths(struct checkup *checkup)
 {
 	const struct settings *settings = checkup->settings;
@@ -239,6 +250,7 @@ static bool run(struct call *call, struct error *error)
 		return false;
 
 	check_paths(&checkup);
+	check_format(&checkup);
 	check_theme(&checkup);
 	check_secrets(&checkup);
 	check_reloadable(&checkup);

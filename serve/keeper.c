@@ -1,10 +1,7 @@
 /* Looks after the tree, four times a second. */
 #include "serve/keeper.h"
 
-#include <inttypes.h>
-
 #include "core/base/cleanup.h"
-#include "core/base/log.h"
 #include "core/base/ticker.h"
 #include "core/purge/journal.h"
 #include "core/purge/stamp.h"
@@ -54,21 +51,6 @@ static bool locks_take(struct keeper *keeper, struct error *error)
 	return tree_lock(tree, LOCK_RENDER, true, &keeper->render_lock_fd, error);
 }
 
-static bool theme_follow(const struct keeper *keeper, struct error *error)
-{
-	uint64_t purge_id = 0;
-
-	if (!keeper->view.tree->writable)
-		return true;
-	if (!theme_reconcile(&keeper->view, &purge_id, error))
-		return false;
-	if (purge_id)
-		log_line("the theme is new to this tree, so everything is purged (purge %" PRIu64
-		         ")",
-		         purge_id);
-	return true;
-}
-
 static void purges_settle(const struct keeper *keeper, bool starting)
 {
 	const struct view *view = &keeper->view;
@@ -101,13 +83,6 @@ static bool control_restart(struct keeper *keeper, struct error *error)
 	                                         services->visits, &keeper->control, error);
 }
 
-static bool watch_restart(struct keeper *keeper, struct error *error)
-{
-	theme_watch_stop(&keeper->theme_watch);
-	return !keeper->view.tree->writable ||
-	       theme_watch_start(keeper->services->cache, &keeper->theme_watch, error);
-}
-
 static void view_follow(struct keeper *keeper)
 {
 	AUTO(view_close) struct view before = view_copy(&keeper->view);
@@ -120,10 +95,12 @@ static void view_follow(struct keeper *keeper)
 	if (keeper->view.tree != before.tree &&
 	    (!locks_take(keeper, &error) || !control_restart(keeper, &error)))
 		counters_trouble(keeper->view.counters, TROUBLE_LEDGER, "%s", error.message);
-	if (!watch_restart(keeper, &error) || !theme_follow(keeper, &error))
-		counters_trouble(keeper->view.counters, TROUBLE_THEME, "%s", error.message);
 }
 
+/*
+ * A young file counts as changed, now and in the next round: file times move only once a tick, and
+ * the journal leaves a young stamp as it is.
+ */
 static bool has_changed(int directory_fd, const char *name, struct file_identity *known)
 {
 	struct file_identity before = *known;
@@ -131,12 +108,10 @@ static bool has_changed(int directory_fd, const char *name, struct file_identity
 
 	*known = fstatat(directory_fd, name, &status, 0) == 0 ? file_identity_of(&status)
 	                                                      : (struct file_identity){0};
-
-	/* File times move once a tick, so a write just after this look might not show in the next.
-	 */
-	bool young = llabs(time_wall() - known->changed_ns) < 2 * ROUND_NS;
-
-	return young || !file_identity_equal(&before, known);
+	if (llabs(time_wall() - known->changed_ns) >= STAMP_REST_NS)
+		return !file_identity_equal(&before, known);
+	known->inode = 0;
+	return true;
 }
 
 static int64_t keeper_round(struct ticker *ticker, void *context)
@@ -162,27 +137,6 @@ static int64_t keeper_round(struct ticker *ticker, void *context)
 	return ROUND_NS;
 }
 
-/* A theme that doesn't parse, or a disk that is full, must not keep the good pages from being
- * served. */
-static bool theme_open(struct keeper *keeper, struct error *error)
-{
-	struct error failure;
-
-	LIST_EACH(path, &keeper->view.settings->theme)
-		if (access(path, F_OK) < 0)
-			return theme_fingerprint(keeper->view.settings, &(struct fingerprint){0},
-			                         error);
-
-	if (theme_follow(keeper, &failure))
-		return true;
-	counters_trouble(keeper->view.counters, TROUBLE_THEME, "%s", failure.message);
-
-	/* The theme may have changed, and the purge for it could not be written. */
-	if (failure.code == ENOSPC || failure.code == EDQUOT || failure.code == EIO)
-		tree_distrust(keeper->view.tree);
-	return true;
-}
-
 bool keeper_open(struct services *services, struct keeper **opened, struct error *error)
 {
 	AUTO(keeper_close) struct keeper *keeper = NEW(struct keeper);
@@ -192,8 +146,12 @@ bool keeper_open(struct services *services, struct keeper **opened, struct error
 	keeper->server_lock_fd = -1;
 	keeper->render_lock_fd = -1;
 
+	if (!locks_take(keeper, error))
+		return false;
+
 	/* The theme first: once the stamp is repaired, it no longer shows that it was missing. */
-	if (!locks_take(keeper, error) || !theme_open(keeper, error))
+	if ((keeper->view.settings->source != SOURCE_NONE || keeper->view.tree->writable) &&
+	    !theme_watch_start(services->cache, &keeper->theme_watch, error))
 		return false;
 	purges_settle(keeper, true);
 	keeper->version = tree_catch_up(keeper->view.tree);
@@ -201,16 +159,13 @@ bool keeper_open(struct services *services, struct keeper **opened, struct error
 	return true;
 }
 
-bool keeper_start(struct keeper *keeper, struct error *error)
+void keeper_start(struct keeper *keeper)
 {
 	struct error failure;
 
 	if (!control_restart(keeper, &failure))
 		counters_trouble(keeper->view.counters, TROUBLE_LEDGER, "%s", failure.message);
-	if (!watch_restart(keeper, error))
-		return false;
 	keeper->ticker = ticker_start("keeper", keeper_round, keeper);
-	return true;
 }
 
 void keeper_wake(struct keeper *keeper)

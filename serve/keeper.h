@@ -12,7 +12,7 @@ struct keeper;
 bool keeper_open(struct services *services, struct keeper **keeper, struct error *error);
 
 /* Starts the control socket and the watch, once the services are all there. */
-bool keeper_start(struct keeper *keeper, struct error *error);
+void keeper_start(struct keeper *keeper);
 
 /* Catches up at once with reloaded settings. */
 void keeper_wake(struct keeper *keeper);

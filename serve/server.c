@@ -114,9 +114,9 @@ static bool services_start(struct server *server, const struct settings *setting
 	if (!access_log_open(services->access_log, settings->access_log, error) ||
 	    !keeper_open(services, &server->keeper, error) ||
 	    !relays_start(services->cache, &services->relays, error) ||
-	    (settings->source != SOURCE_NONE && !source_start(server, error)) ||
-	    !keeper_start(server->keeper, error))
+	    (settings->source != SOURCE_NONE && !source_start(server, error)))
 		return false;
+	keeper_start(server->keeper);
 	if (settings->dev)
 		warn_of_dev(&view);
 

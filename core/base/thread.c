@@ -17,6 +17,7 @@ bool thread_try_start(pthread_t *thread, const char *name, void *(*run)(void *),
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 	sigfillset(&all);
+	sigdelset(&all, SIGBUS); /* blocked, it would kill without asking its handler */
 
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	bool started = pthread_create(thread, &attributes, run, argument) == 0;

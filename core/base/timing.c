@@ -100,7 +100,9 @@ bool time_parse(struct text text, int64_t *wall_ns)
 
 	if (!rest || calendar.tm_year < 70 || calendar.tm_year >= 300)
 		return false;
-	if (*rest == '.') {
+
+	/* ISO 8601 prefers a comma, and `date -Ins` writes one. */
+	if (*rest == '.' || *rest == ',') {
 		rest++;
 		for (int64_t unit = SECOND / 10; unit && *rest >= '0' && *rest <= '9'; unit /= 10)
 			fraction_ns += (*rest++ - '0') * unit;

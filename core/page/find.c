@@ -2,6 +2,7 @@
 #include "core/page/find.h"
 
 #include "core/base/cleanup.h"
+#include "core/base/timing.h"
 #include "core/page/load.h"
 #include "core/page/place.h"
 
@@ -13,11 +14,26 @@ struct search {
 	bool directory;
 };
 
+/*
+ * Last-Modified has whole seconds, and must grow whenever the bytes at a URL change. A file that
+ * came while this process served may follow another of the same second, so its date is rounded up.
+ * A tree that was swapped in may be an older release.
+ */
+static void date_unrecorded(const struct tree *tree, struct page *page)
+{
+	int64_t changed_ns = MAX(page->identity.changed_ns, tree->swapped_in ? tree->opened_ns : 0);
+
+	if (changed_ns >= tree->opened_ns)
+		page->record.modified_ns = time_add(changed_ns / SECOND * SECOND, SECOND);
+}
+
 static enum finding try_file(struct search *search, const char *file)
 {
 	enum finding finding =
 		page_load(search->view, file, search->lookup, search->page, search->error);
 
+	if (finding == FOUND_PAGE && (*search->page)->kind != PAGE_RENDERED)
+		date_unrecorded(search->view->tree, *search->page);
 	search->directory |= finding == FOUND_DIRECTORY;
 	return finding == FOUND_DIRECTORY ? FOUND_NOTHING : finding;
 }

@@ -5,6 +5,7 @@
 
 #include "core/base/cleanup.h"
 #include "core/base/log.h"
+#include "core/base/timing.h"
 #include "core/purge/turn.h"
 
 static bool append_purge_all(struct turn *turn, enum cause cause, const char *reason,
@@ -81,7 +82,7 @@ static bool append_purge(struct turn *turn, struct entry *purge, const char *fin
 	if (!turn_append(turn, purge, error) || !turn_publish(turn, error))
 		return false;
 
-	board_await_notice(turn->tree->board);
+	tree_await_notice(turn->tree);
 	return true;
 }
 
@@ -127,6 +128,9 @@ bool journal_settle(struct tree *tree, bool starting, struct error *error)
 	if (!turn_begin(&turn, tree, error))
 		return false;
 
+	/* A script may be between its two lines; a new stamp now would swallow the second. */
+	if (!starting && llabs(time_wall() - turn.stamp.changed_ns) < STAMP_REST_NS)
+		return true;
 	if (turn.stamp_state == STAMP_UNREADABLE && !starting)
 		return error_set(error, 0, "%s: %s; the cutoff stays as it was", tree->path,
 		                 turn.stamp_error.message);

@@ -26,7 +26,7 @@ bool journal_undo(struct tree *tree, struct entry *undo, struct entry *undone, s
 bool journal_reconcile(struct tree *tree, const char *fingerprint, bool soft, uint64_t *purge_id,
                        struct error *error);
 
-/* Only honours and repairs. Unless `starting`, an unreadable stamp is left for its writer to end.
+/* Only honours and repairs. Unless `starting`, a young or unreadable stamp is left to its writer.
  */
 bool journal_settle(struct tree *tree, bool starting, struct error *error);
 

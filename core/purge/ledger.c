@@ -9,7 +9,9 @@
 #include "core/base/cleanup.h"
 #include "core/base/file.h"
 
-#define HEAD_START "vpcache-ledger 1 "
+#define HEAD_NAME "vpcache-ledger "
+#define HEAD_START HEAD_NAME "1 "
+#define VERSION 1
 #define NUMBER_DIGITS 18
 #define HEAD_BYTES (sizeof(HEAD_START) - 1 + 2 * (NUMBER_DIGITS + (size_t)1))
 #define CHUNK_BYTES (64 * KIB)
@@ -53,6 +55,24 @@ static bool ledger_open(int state_fd, struct ledger *ledger, struct error *error
 	ledger->head_sound = head_parse((struct text){head, sizeof(head)}, ledger) &&
 	                     ledger->size_bytes > HEAD_BYTES;
 	return true;
+}
+
+bool ledger_check_version(int state_fd, struct error *error)
+{
+	AUTO(fd_close) int fd = openat(state_fd, LEDGER_NAME, O_RDONLY | O_CLOEXEC);
+	char head[HEAD_BYTES] = "";
+	struct text rest = {head + strlen(HEAD_NAME), sizeof(head) - strlen(HEAD_NAME)};
+	uint64_t version;
+
+	/* One that can't be read is damage, which its reader deals with. */
+	if (fd < 0 || pread(fd, head, sizeof(head), 0) < 0 ||
+	    !text_starts((struct text){head, sizeof(head)}, HEAD_NAME) ||
+	    !text_to_number(text_cut(&rest, ' '), &version) || version <= VERSION)
+		return true;
+	return error_set(error, 0,
+	                 "the ledger has version %" PRIu64 ", and vpcache " VPCACHE_VERSION
+	                 " reads up to version %d; upgrade vpcache",
+	                 version, VERSION);
 }
 
 static bool chunk_read(const struct ledger *ledger, uint64_t offset, size_t size,

@@ -26,6 +26,9 @@ struct ledger_reader {
 	void *context;
 };
 
+/* Fails only for a ledger that a later vpcache wrote, which must not be "repaired". */
+bool ledger_check_version(int state_fd, struct error *error);
+
 /* Visits the entries after the cursor, and moves it. A ledger that does not exist is empty. */
 bool ledger_read(int state_fd, struct ledger_cursor *cursor, const struct ledger_reader *reader,
                  struct error *error);

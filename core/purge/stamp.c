@@ -16,9 +16,14 @@ static struct text next_line(struct text *rest)
 bool stamp_parse(struct text text, struct stamp *stamp, struct error *error)
 {
 	struct text rest = text_skip_bom(text);
-	struct text fingerprint = next_line(&rest);
-	struct text cutoff = next_line(&rest);
 	int64_t cutoff_ns = 0;
+
+	/* A script whose variable for line 1 was empty still means its cutoff. */
+	struct text second = rest;
+	bool unnamed = text_trim(text_cut(&second, '\n')).size == 0 &&
+	               time_parse(text_trim(second), &cutoff_ns);
+	struct text fingerprint = unnamed ? TEXT(STAMP_NO_THEME) : next_line(&rest);
+	struct text cutoff = next_line(&rest);
 
 	*stamp = (struct stamp){0};
 	if (fingerprint.size == 0)
@@ -40,14 +45,25 @@ bool stamp_parse(struct text text, struct stamp *stamp, struct error *error)
 	return true;
 }
 
+bool stamp_is_far_ahead(const struct stamp *stamp, int64_t now_ns)
+{
+	return stamp->cutoff_ns - now_ns > DAY;
+}
+
 enum stamp_state stamp_read(int tree_fd, struct stamp *stamp, struct error *error)
 {
 	AUTO(buffer_free) struct buffer text = {0};
+	struct stat status;
 
 	*stamp = (struct stamp){0};
 	if (!file_read(tree_fd, STAMP_NAME, STAMP_MAX_BYTES, &text, error))
 		return error->code == ENOENT ? STAMP_MISSING : STAMP_UNREADABLE;
-	return stamp_parse(buffer_view(&text), stamp, error) ? STAMP_SOUND : STAMP_UNREADABLE;
+
+	bool sound = stamp_parse(buffer_view(&text), stamp, error);
+
+	if (fstatat(tree_fd, STAMP_NAME, &status, 0) == 0)
+		stamp->changed_ns = time_from_spec(status.st_ctim);
+	return sound ? STAMP_SOUND : STAMP_UNREADABLE;
 }
 
 bool stamp_write(int tree_fd, const struct stamp *stamp, struct error *error)

@@ -145,10 +145,16 @@ static bool stamp_honour(struct turn *turn, struct error *error)
 
 	AUTO(entry_free)
 	struct entry purge = entry_purge_all(CAUSE_STAMP, "another program advanced the cutoff");
+	bool slip = stamp_is_far_ahead(&turn->stamp, board_now(turn->tree->board));
 
-	purge.instant_ns = cutoff_ns;
+	/* The clock never goes back, so a mistyped year would hide every true cutoff after it. */
+	if (slip)
+		log_line("the cutoff in %s/" STAMP_NAME ", %s, is over a day ahead; "
+		         "everything is purged as of now instead",
+		         turn->tree->path, time_spell(cutoff_ns).text);
+	purge.instant_ns = slip ? 0 : cutoff_ns;
 	turn_number(turn, &purge, turn->stamp.fingerprint);
-	return turn_append(turn, &purge, error);
+	return turn_append(turn, &purge, error) && (!slip || turn_publish(turn, error));
 }
 
 /* A writer that was killed after its append left the readers untold and the stamp behind. */

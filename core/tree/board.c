@@ -4,10 +4,10 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <xxhash.h>
 
 #include "core/base/cleanup.h"
+#include "core/base/mapping.h"
 #include "core/base/timing.h"
 #include "core/key.h"
 
@@ -38,6 +38,7 @@ struct board {
 	struct cells *shared;
 	struct cells *own; /* where changes go: the same, unless the file can't be written */
 	bool mapped;
+	int64_t created_ns;
 	struct file_identity identity;
 };
 
@@ -84,12 +85,15 @@ bool board_create(int state_fd, struct error *error)
 	return error_set(error, code, "cannot make the tree's clock");
 }
 
-static bool file_sound(int fd, const struct stat *status)
+/* The time at which the file was made, or 0 if it is not a whole board. */
+static int64_t file_created(int fd, const struct stat *status)
 {
-	char magic[sizeof(BOARD_MAGIC)] = "";
+	uint64_t start[2];
 
-	return status->st_size == sizeof(struct cells) &&
-	       file_read_at(fd, magic, sizeof(magic) - 1, 0) && strcmp(magic, BOARD_MAGIC) == 0;
+	if (status->st_size != sizeof(struct cells) || !file_read_at(fd, start, sizeof(start), 0) ||
+	    memcmp(start, BOARD_MAGIC, sizeof(start[0])) != 0)
+		return 0;
+	return (int64_t)le64toh(start[1]);
 }
 
 bool board_sound(int state_fd)
@@ -97,7 +101,7 @@ bool board_sound(int state_fd)
 	AUTO(fd_close) int fd = openat(state_fd, BOARD_NAME, O_RDONLY | O_CLOEXEC);
 	struct stat status;
 
-	return fd >= 0 && fstat(fd, &status) == 0 && file_sound(fd, &status);
+	return fd >= 0 && fstat(fd, &status) == 0 && file_created(fd, &status) != 0;
 }
 
 static bool map_file(struct board *board, int state_fd, bool writable, struct error *error)
@@ -112,15 +116,13 @@ static bool map_file(struct board *board, int state_fd, bool writable, struct er
 		return error_set(error, errno, "cannot open the tree's clock");
 
 	board->identity = file_identity_of(&status);
-	if (!file_sound(fd, &status))
+	board->created_ns = file_created(fd, &status);
+	if (board->created_ns == 0)
 		return !writable || error_set(error, 0, "the tree's clock is damaged");
 
-	void *cells = mmap(NULL, sizeof(struct cells), PROT_READ | (writable ? PROT_WRITE : 0),
-	                   MAP_SHARED, fd, 0);
-
-	if (cells == MAP_FAILED)
+	board->shared = mapping_open(fd, sizeof(struct cells), writable);
+	if (!board->shared)
 		return error_set(error, errno, "cannot map the tree's clock");
-	board->shared = cells;
 	return true;
 }
 
@@ -147,7 +149,7 @@ void board_close(struct board **pointer)
 	if (!board->mapped || board->own != board->shared)
 		free(board->own);
 	if (board->mapped)
-		munmap(board->shared, sizeof(struct cells));
+		mapping_close(board->shared, sizeof(struct cells));
 }
 
 struct file_identity board_identity(const struct board *board)
@@ -155,15 +157,14 @@ struct file_identity board_identity(const struct board *board)
 	return board->identity;
 }
 
-void board_await_notice(const struct board *board)
+int64_t board_created(const struct board *board)
 {
-	int64_t age_ns = time_wall() - (int64_t)cell_get(&board->shared->created_ns);
+	return board->created_ns;
+}
 
-	/* The file got its name a little after its date, and a server's look takes a moment. */
-	int64_t wait_ns = RECHECK_NS + 2 * MILLISECOND;
-
-	if (age_ns >= 0 && age_ns < wait_ns)
-		time_sleep(wait_ns - age_ns);
+bool board_overwritten(const struct board *board)
+{
+	return (int64_t)cell_get(&board->shared->created_ns) != board->created_ns;
 }
 
 int64_t board_take_instant(struct board *board)

@@ -26,8 +26,11 @@ void board_close(struct board **board);
 /* Of the mapped file; zeroed if there is none. */
 struct file_identity board_identity(const struct board *board);
 
-/* Waits until any server has had the time to notice that this file is new. */
-void board_await_notice(const struct board *board);
+/* The wall time at which the file was made; 0 if there is none. */
+int64_t board_created(const struct board *board);
+
+/* Whether the file was cut short since it was opened, or another tree's was copied over it. */
+bool board_overwritten(const struct board *board);
 
 /* A new instant: the later of the wall clock and the last instant plus one. */
 int64_t board_take_instant(struct board *board);

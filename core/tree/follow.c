@@ -22,6 +22,7 @@ static bool reading_visit(struct entry *entry, void *context)
 	struct tree *tree = reading->tree;
 
 	board_advance(tree->board, entry->instant_ns);
+	tree->last_wall_ns = entry->wall_ns;
 	pthread_rwlock_wrlock(&tree->purges_lock);
 	purges_apply(reading->rebuilt ? reading->rebuilt : tree->purges, entry);
 	pthread_rwlock_unlock(&tree->purges_lock);
@@ -74,7 +75,9 @@ static bool purges_read(struct tree *tree, bool needs_stamp, struct error *error
 	struct purges_summary summary = purges_summarise(tree->purges);
 
 	if (stamp.cutoff_ns > summary.cutoff_ns && stamp.cutoff_ns != summary.undone_cutoff_ns)
-		floor_raise(tree, stamp.cutoff_ns);
+		floor_raise(tree, stamp_is_far_ahead(&stamp, board_now(tree->board))
+		                          ? board_take_instant(tree->board)
+		                          : stamp.cutoff_ns);
 
 	if (sound && needs_stamp && state == STAMP_UNREADABLE && tree->cursor.last_id == 0) {
 		floor_raise(tree, board_take_instant(tree->board));
@@ -150,18 +153,34 @@ bool tree_in_force(struct tree *tree, uint64_t purge_id)
 	return purges_in_force(entered->purges, purge_id);
 }
 
+/* Two copies of a ledger go on to give the same ids to different purges. */
+struct sought {
+	uint64_t id;
+	int64_t wall_ns;
+	bool found;
+};
+
+static bool seek_entry(struct entry *entry, void *context)
+{
+	struct sought *sought = context;
+
+	sought->found = entry->id == sought->id && entry->wall_ns == sought->wall_ns;
+	return entry->id < sought->id;
+}
+
 bool tree_continues(struct tree *tree, struct tree *earlier)
 {
+	struct ledger_cursor cursor = {0};
+	struct error unreadable;
+
 	tree_catch_up(earlier);
 
-	pthread_mutex_lock(&earlier->reading);
-	struct ledger_cursor before = earlier->cursor;
-	pthread_mutex_unlock(&earlier->reading);
+	LOCKED(&earlier->reading);
+	struct sought sought = {earlier->cursor.last_id, earlier->last_wall_ns, false};
+	struct ledger_reader reader = {.visit = seek_entry, .context = &sought};
 
-	LOCKED(&tree->reading);
-
-	return earlier->floor_ns == 0 && tree->cursor.lineage == before.lineage &&
-	       tree->cursor.last_id >= before.last_id;
+	return earlier->floor_ns == 0 &&
+	       ledger_read(tree->state_fd, &cursor, &reader, &unreadable) && sought.found;
 }
 
 void tree_distrust(struct tree *tree)

@@ -6,6 +6,7 @@
 
 #include "core/base/cleanup.h"
 #include "core/base/log.h"
+#include "core/base/timing.h"
 #include "core/settings/owner.h"
 
 #define FORMAT_NAME "format"
@@ -91,6 +92,8 @@ static bool state_open(struct tree *tree, bool writable, struct error *error)
 		return error_set(error, errno, "cannot open %s/" STATE_NAME, tree->path);
 	if (tree->state_fd >= 0 && !format_check(tree, &has_format, error))
 		return false;
+	if (!ledger_check_version(tree->state_fd, error))
+		return error_wrap(error, "%s", tree->path);
 
 	if (writable && !(has_format && board_sound(tree->state_fd)) &&
 	    !state_complete(tree, error))
@@ -113,6 +116,8 @@ static bool root_open(struct tree *tree, bool create, struct error *error)
 		return error_set(error, errno, "cannot open the tree %s", tree->path);
 
 	tree->root_identity = file_identity_of(&status);
+	tree->opened_ns = time_wall();
+	tree->moved_ns = tree_path_moved(tree->path);
 	return true;
 }
 
@@ -173,25 +178,4 @@ void tree_release(struct tree **pointer)
 	free(tree->board_path);
 	free(tree->path);
 	free(tree);
-}
-
-static bool same_file(const struct stat *status, struct file_identity identity)
-{
-	return status->st_ino == identity.inode && status->st_dev == identity.device;
-}
-
-enum tree_presence tree_presence(const struct tree *tree)
-{
-	struct file_identity board = board_identity(tree->board);
-	struct stat status;
-
-	/* The root is looked at too, because a deploy may share the state through a link. */
-	if (stat(tree->path, &status) < 0)
-		return TREE_GONE;
-	if (!same_file(&status, tree->root_identity))
-		return TREE_OTHER;
-
-	if (stat(tree->board_path, &status) < 0)
-		return board.inode ? TREE_GONE : TREE_SAME;
-	return same_file(&status, board) ? TREE_SAME : TREE_OTHER;
 }

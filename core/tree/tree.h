@@ -23,6 +23,8 @@ struct tree {
 	int state_fd; /* .vpcache/, or -1 if there is none */
 	bool writable;
 	struct board *board;
+	int64_t opened_ns; /* wall time */
+	bool swapped_in;   /* it took the place of another that this process was serving */
 
 	/* Counts the pages that this process replaced or removed, so that copies are looked at. */
 	_Atomic uint64_t changes;
@@ -30,21 +32,23 @@ struct tree {
 	/* Counts the files with no record that it hid behind a record, which they don't show. */
 	_Atomic uint64_t hidings;
 
-	/* The rest is tree.c's own. */
+	/* The rest is this folder's own. */
 	atomic_size_t references;
 	struct file_identity root_identity;
+	int64_t moved_ns; /* of its path, before this process wrote there */
 	pthread_mutex_t publishing;
 	pthread_mutex_t reading;
 	pthread_rwlock_t purges_lock;
 	struct purges *purges;
 	struct ledger_cursor cursor;
+	int64_t last_wall_ns; /* of the entry before the cursor */
 	_Atomic uint64_t generation_read;
 	_Atomic uint64_t version;
 	_Atomic int64_t floor_ns; /* a cutoff that the ledger does not show */
 	atomic_bool ledger_damaged;
 };
 
-/* Reads no page and no ledger, so it costs the same for any tree. */
+/* Reads no page and no purge, so it costs the same for any tree. */
 bool tree_open(const char *path, enum tree_access access, struct tree **tree, struct error *error);
 struct tree *tree_hold(struct tree *tree);
 void tree_release(struct tree **tree);
@@ -57,6 +61,12 @@ enum tree_presence {
 };
 
 enum tree_presence tree_presence(const struct tree *tree);
+
+/* The wall time at which a directory or a symlink on this path was last put in its place. */
+int64_t tree_path_moved(const char *path);
+
+/* If the tree has just been made or swapped in, waits until any server has had time to notice. */
+void tree_await_notice(const struct tree *tree);
 
 /*
  * Reads the ledger and the stamp. Call it once before asking about purges. If either is

@@ -16,13 +16,18 @@ bool theme_hash(const struct settings *settings, struct fingerprint *fingerprint
                 struct error *error);
 
 /* Purges everything if the fingerprint is not the tree's. `purge_id` is 0 if it did not. */
+bool theme_enter(const struct view *view, const struct fingerprint *fingerprint, uint64_t *purge_id,
+                 struct error *error);
+
+/* The same, with the theme's fingerprint as it is now. */
 bool theme_reconcile(const struct view *view, uint64_t *purge_id, struct error *error);
 
 struct theme_watch;
 
 /*
- * Reconciles at once, and shortly after each change to the theme, the settings or the tree. With no
- * theme it watches nothing. A failure is counted, logged once, and tried again.
+ * Reconciles before it returns, and shortly after each change to the theme, the settings or the
+ * tree. It fails only if a path is missing; other failures are logged once, and tried again. A
+ * purge that cannot be written holds in this process all the same.
  */
 bool theme_watch_start(struct cache *cache, struct theme_watch **watch, struct error *error);
 void theme_watch_stop(struct theme_watch **watch);

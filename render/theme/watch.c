@@ -11,6 +11,7 @@
 #include "core/base/log.h"
 #include "core/base/ticker.h"
 #include "core/base/timing.h"
+#include "core/purge/stamp.h"
 #include "render/theme/files.h"
 #include "render/theme/theme.h"
 
@@ -36,6 +37,7 @@ struct theme_watch {
 	int64_t changed_ns; /* since when a change has waited, or FOREVER */
 	int64_t retry_ns;   /* or FOREVER */
 	struct error reported;
+	struct fingerprint applied; /* the latest that this process purged for, or found in force */
 };
 
 /* A directory's times move with its droppings too, so only which directory it is counts. */
@@ -121,23 +123,47 @@ static void forget_files(struct theme_watch *watch)
 	fd_close(&watch->inotify_fd);
 }
 
+/* The pages must not pass for fresh just because the disk won't take the purge. */
+static void distrust_once(struct theme_watch *watch, const struct fingerprint *fingerprint)
+{
+	struct stamp stamp;
+	struct error unreadable;
+
+	stamp_read(watch->view.tree->root_fd, &stamp, &unreadable);
+	if (strcmp(watch->applied.text[0] ? watch->applied.text : stamp.fingerprint,
+	           fingerprint->text) != 0)
+		tree_distrust(watch->view.tree);
+}
+
+static bool reconcile(struct theme_watch *watch, struct error *error)
+{
+	const struct view *view = &watch->view;
+	struct fingerprint fingerprint;
+	uint64_t purge_id = 0;
+
+	if (!theme_fingerprint(view->settings, &fingerprint, error))
+		return error_wrap(error, "the theme's change is not applied");
+
+	bool entered = !view->tree->writable || theme_enter(view, &fingerprint, &purge_id, error);
+
+	if (fingerprint.text[0] && !(entered && view->tree->writable))
+		distrust_once(watch, &fingerprint);
+	watch->applied = fingerprint;
+	if (purge_id)
+		log_line("the theme is new to this tree, so everything is purged (purge %" PRIu64
+		         ")",
+		         purge_id);
+	return entered || error_wrap(error, "the theme's change holds only in this server");
+}
+
 /* The watches are set before the files are read, so that no change falls between the two. */
 static bool watch_and_reconcile(struct theme_watch *watch, struct error *error)
 {
-	uint64_t purge_id;
-
 	forget_files(watch);
-	if (!watch->view.tree->writable)
-		return true;
 
 	bool watched = theme_walk(watch->view.settings, watch_file, watch, error);
 
-	if (!theme_reconcile(&watch->view, &purge_id, error))
-		return error_wrap(error, "the theme's change is not applied");
-	if (purge_id)
-		log_line("the theme changed, so everything is purged (purge %" PRIu64 ")",
-		         purge_id);
-	return watched;
+	return reconcile(watch, error) && watched;
 }
 
 static void apply_change(struct theme_watch *watch)
@@ -170,17 +196,20 @@ static int64_t take_turn(struct ticker *ticker, void *context)
 	return TURN_NS + (int64_t)watch->anchor_count * ANCHOR_NS;
 }
 
-bool theme_watch_start(struct cache *cache, struct theme_watch **watch, struct error *error)
+/* Of all that can be wrong with a theme, only a missing path keeps the good pages from service. */
+bool theme_watch_start(struct cache *cache, struct theme_watch **started, struct error *error)
 {
-	(void)error;
-	*watch = NEW(struct theme_watch);
-	**watch = (struct theme_watch){
-		.view = view_open(cache),
-		.inotify_fd = -1,
-		.changed_ns = time_steady(),
-		.retry_ns = FOREVER,
-	};
-	(*watch)->ticker = ticker_start("theme", take_turn, *watch);
+	AUTO(theme_watch_stop) struct theme_watch *watch = NEW(struct theme_watch);
+
+	watch->view = view_open(cache);
+	watch->inotify_fd = -1;
+	LIST_EACH(path, &watch->view.settings->theme)
+		if (access(path, F_OK) < 0)
+			return error_set(error, errno, "cannot read the theme at %s", path);
+
+	apply_change(watch);
+	watch->ticker = ticker_start("theme", take_turn, watch);
+	*started = TAKE(watch);
 	return true;
 }
 

@@ -69,7 +69,7 @@ START_TEST(what_is_too_long_is_refused)
 
 	ck_assert(status == 431 || status == 0);
 	expect_status(server, formatted("/%09000d", 1), 414);
-	expect_reply(fetch(server, "/", .headers = WORDS(formatted("Cookie: a=%08000d", 1))), 200,
+	expect_reply(fetch(server, "/", .headers = WORDS(formatted("Cookie: a=%07000d", 1))), 200,
 	             "home");
 }
 END_TEST

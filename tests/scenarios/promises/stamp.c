@@ -1,4 +1,5 @@
 /* Promise 10, for the stamp and the ledger; and the stamps that other programs write. */
+#include "core/purge/stamp.h"
 #include "tests/support/observe.h"
 
 #define STAMP "tree/.render-stamp"
@@ -159,15 +160,42 @@ START_TEST(a_torn_last_line_is_cut_off_and_costs_nothing)
 }
 END_TEST
 
-START_TEST(a_tree_of_a_newer_format_is_refused_by_name)
+START_TEST(a_cutoff_in_a_mistyped_year_is_a_purge_now_and_hides_no_later_one)
 {
 	struct origin *origin = origin_start();
 	struct server *server = server_before(origin, "");
 
-	server_stop(server);
-	scratch_write("tree/.vpcache/format", "99\n");
-	expect_contains(expect_exit(vpcache_try(server, "serve"), 1)->err, "99");
-	expect_contains(expect_exit(vpcache_try(server, "purge-all"), 1)->err, "99");
+	page_store(server, origin, "/a", "old", "new");
+	scratch_replace(STAMP, "theirs\n2162-01-01T00:00:00Z\n");
+	await_body(server, "/a", "new");
+	server_await_log(server, "over a day ahead");
+	eventually(!strstr(scratch_read(STAMP), "2162-"));
+
+	origin_set(origin, "/a", "newest");
+	scratch_replace(STAMP, formatted("theirs\n%s\n", time_spell(time_wall()).text));
+	await_body(server, "/a", "newest");
+}
+END_TEST
+
+START_TEST(a_stamp_that_is_half_written_is_left_to_its_writer)
+{
+	struct origin *origin = origin_start();
+	struct server *server = server_before(origin, "");
+
+	vpcache(server, "purge-all");
+	page_store(server, origin, "/a", "old", "new");
+
+	/* The script is slow, and the server looks in between. A slower one has to try again. */
+	int64_t began_ns;
+
+	do {
+		began_ns = time_steady();
+		shell("{ echo theirs; sleep 0.6; date -Ins; } > " STAMP);
+	} while (time_steady() - began_ns >= STAMP_REST_NS);
+	await_body(server, "/a", "new");
+
+	scratch_write(STAMP, "alone\n");
+	eventually(count_of(scratch_read(STAMP), "\n") == 2);
 }
 END_TEST
 
@@ -178,4 +206,6 @@ SUITE(a_later_cutoff_from_another_program_is_a_purge,
       with_no_ledger_to_repair_it_from_a_starting_server_purges_all_and_says_so,
       a_damaged_ledger_never_means_that_nothing_was_purged,
       a_ledger_that_cannot_be_read_never_means_that_nothing_was_purged,
-      a_torn_last_line_is_cut_off_and_costs_nothing, a_tree_of_a_newer_format_is_refused_by_name)
+      a_torn_last_line_is_cut_off_and_costs_nothing,
+      a_cutoff_in_a_mistyped_year_is_a_purge_now_and_hides_no_later_one,
+      a_stamp_that_is_half_written_is_left_to_its_writer)

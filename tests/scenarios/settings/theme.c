@@ -132,6 +132,71 @@ START_TEST(a_theme_that_vanishes_costs_no_page)
 }
 END_TEST
 
+START_TEST(a_start_purges_only_for_another_theme_and_refuses_a_missing_one)
+{
+	scratch_write("theme/a", "one");
+
+	struct server *server = server_start("exec: cat theme/a\ntheme: theme\n");
+	const char *stamp = scratch_read("tree/.render-stamp");
+
+	expect_body(server, "/", "one");
+	server_restart(server);
+	expect_cache(fetch(server, "/"), "hit");
+	ck_assert_str_eq(scratch_read("tree/.render-stamp"), stamp);
+
+	server_stop(server);
+	shell("rm -r theme");
+	expect_contains(expect_exit(vpcache_try(NULL, "serve"), 1)->err, "cannot read the theme");
+
+	scratch_write("theme/a", "two");
+	server_restart(server);
+	expect_body(server, "/", "two");
+}
+END_TEST
+
+START_TEST(a_change_holds_on_a_disk_that_will_not_take_its_purge)
+{
+	scratch_write("theme/a", "one");
+
+	struct server *server = server_start("exec: cat theme/a\ntheme: theme\n", .faulty = true);
+
+	expect_body(server, "/", "one");
+
+	struct fault *full = fault_start(FAULT_WRITE, "tree*", ENOSPC);
+
+	scratch_replace("theme/a", "two");
+	await_body(server, "two");
+	server_stop(server);
+
+	fault_stop(full);
+	fault_start(FAULT_WRITE, "tree*", EROFS);
+	server_restart(server);
+	expect_body(server, "/", "two");
+
+	/* With the theme that the stamp names, the stored page is good. */
+	server_stop(server);
+	scratch_replace("theme/a", "one");
+	server_restart(server);
+	expect_cache(expect_body(server, "/", "one"), "hit");
+}
+END_TEST
+
+START_TEST(a_reload_follows_another_theme)
+{
+	scratch_write("first/a", "one");
+	scratch_write("second/a", "two");
+
+	struct server *server = server_start("exec: cat first/a\ntheme: first\n");
+
+	expect_body(server, "/", "one");
+	settings_write(NULL, "exec: cat second/a\ntheme: second\n");
+	server_signal(server, SIGHUP);
+	await_body(server, "two");
+	scratch_replace("second/a", "three");
+	await_body(server, "three");
+}
+END_TEST
+
 START_TEST(a_change_that_overflows_the_queue_is_not_lost)
 {
 	scratch_write("theme/a", "one");
@@ -158,4 +223,7 @@ END_TEST
 SUITE(the_fingerprint_is_the_same_in_every_version, only_names_and_contents_count,
       a_theme_that_cannot_be_read_purges_nothing, a_change_is_purged_once,
       a_tree_inside_the_theme_is_not_part_of_it, the_server_follows_editors_and_deploys,
-      a_theme_that_vanishes_costs_no_page, a_change_that_overflows_the_queue_is_not_lost)
+      a_theme_that_vanishes_costs_no_page,
+      a_start_purges_only_for_another_theme_and_refuses_a_missing_one,
+      a_change_holds_on_a_disk_that_will_not_take_its_purge, a_reload_follows_another_theme,
+      a_change_that_overflows_the_queue_is_not_lost)

@@ -21,6 +21,8 @@ START_TEST(each_spelling_gives_the_same_stamp)
 		{"\xef\xbb\xbf"
 	         "abc \r\n2024-01-01t00:00:00z\r\n\r\n",
 	         NEW_YEAR},
+		{"abc\n2024-01-01T01:00:00,500000000+01:00\n", NEW_YEAR + SECOND / 2},
+		{"\nabc\n\n2024-01-01T00:00:00Z\n", NEW_YEAR},
 		{"abc\n", 0},
 		{"abc", 0},
 	};
@@ -34,6 +36,20 @@ START_TEST(each_spelling_gives_the_same_stamp)
 		ck_assert_str_eq(stamp.fingerprint, "abc");
 		ck_assert_int_eq(stamp.cutoff_ns, cases[i].cutoff_ns);
 	}
+}
+END_TEST
+
+START_TEST(a_time_after_an_empty_line_is_the_cutoff)
+{
+	struct stamp stamp;
+	struct error error;
+
+	ck_assert(stamp_parse(TEXT("\n2024-01-01T00:00:00Z\n"), &stamp, &error));
+	ck_assert_str_eq(stamp.fingerprint, STAMP_NO_THEME);
+	ck_assert_int_eq(stamp.cutoff_ns, NEW_YEAR);
+
+	ck_assert(stamp_parse(TEXT("2024-01-01T00:00:00Z\n"), &stamp, &error));
+	ck_assert_int_eq(stamp.cutoff_ns, 0);
 }
 END_TEST
 
@@ -68,7 +84,7 @@ START_TEST(a_stamp_is_missing_sound_or_unreadable)
 	struct error error;
 
 	ck_assert_int_eq(stamp_read(tree_fd, &stamp, &error), STAMP_MISSING);
-	ck_assert(stamp_write(tree_fd, &(struct stamp){"abc", NEW_YEAR + 1}, &error));
+	ck_assert(stamp_write(tree_fd, &(struct stamp){"abc", NEW_YEAR + 1, 0}, &error));
 	ck_assert_str_eq(scratch_read(STAMP_NAME), "abc\n2024-01-01T00:00:00.000000001Z\n");
 	ck_assert_int_eq(stamp_read(tree_fd, &stamp, &error), STAMP_SOUND);
 	ck_assert_int_eq(stamp.cutoff_ns, NEW_YEAR + 1);
@@ -78,5 +94,5 @@ START_TEST(a_stamp_is_missing_sound_or_unreadable)
 }
 END_TEST
 
-SUITE(each_spelling_gives_the_same_stamp, what_cannot_be_understood_is_unreadable_and_named,
-      a_stamp_is_missing_sound_or_unreadable)
+SUITE(each_spelling_gives_the_same_stamp, a_time_after_an_empty_line_is_the_cutoff,
+      what_cannot_be_understood_is_unreadable_and_named, a_stamp_is_missing_sound_or_unreadable)
