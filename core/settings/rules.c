@@ -5,6 +5,7 @@
 #include "core/base/cleanup.h"
 #include "core/base/timing.h"
 #include "core/counters.h"
+#include "core/page/place.h"
 #include "core/settings/draft.h"
 #include "core/settings/form.h"
 #include "core/settings/value.h"
@@ -130,15 +131,36 @@ static bool check_needs(const struct draft *draft, struct error *error)
 	return true;
 }
 
+/* Adds the absolute path with its ".." parts worked out, and a slash at its end. */
+static void add_resolved(const char *path, struct buffer *resolved)
+{
+	buffer_add_byte(resolved, '/');
+	for (struct text rest = text_of(path); rest.size > 0;) {
+		struct text part = text_cut(&rest, '/');
+
+		if (text_is(part, "..") && resolved->size > 1) {
+			const char *slash = memrchr(resolved->data, '/', resolved->size - 1);
+
+			buffer_resize(resolved, (size_t)(slash - resolved->data) + 1);
+		} else if (part.size > 0 && !text_is(part, "..")) {
+			buffer_format(resolved, "%.*s/", TEXT_ARGS(part));
+		}
+	}
+}
+
 /* Goes by the names alone, since loading opens nothing that the settings name. */
 static bool is_served(const char *tree, const char *path)
 {
-	if (!tree || !text_starts(text_of(path), tree))
+	AUTO(buffer_free) struct buffer outer = {0};
+	AUTO(buffer_free) struct buffer inner = {0};
+
+	if (!tree || !text_starts(text_of(path), "/"))
 		return false;
-
-	const char *rest = path + strlen(tree);
-
-	return (*rest == '/' || *rest == '\0') && !strstr(rest, "/.");
+	add_resolved(tree, &outer);
+	add_resolved(path, &inner);
+	return text_starts(buffer_view(&inner), outer.data) &&
+	       (inner.size == outer.size ||
+	        place_is_public(text_from(buffer_view(&inner), outer.size)));
 }
 
 static bool check_nothing_private_is_served(const struct draft *draft, struct error *error)
@@ -152,6 +174,8 @@ static bool check_nothing_private_is_served(const struct draft *draft, struct er
 		{"tls-key", settings->tls_key},
 		{"edge.token-file", settings->edge.token_file},
 		{"fleet.password-file", settings->fleet.password_file},
+		{"fleet.redis", strchr(settings->fleet.redis ?: "", '@') ? settings->file : NULL},
+		{"access-log", settings->access_log},
 		{"site", settings->site},
 	};
 
