@@ -83,6 +83,9 @@ int main(int count, char **words)
 	/* A file that passes the size limit is then a write that fails, like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 
+	/* If a parent left it ignored, no exec command's exit status could be learnt. */
+	signal(SIGCHLD, SIG_DFL);
+
 	if (!arguments_parse(words + 1, &arguments, &error) || !run(&arguments, &error))
 		return (int)report(&arguments.call, &error);
 

@@ -105,8 +105,19 @@ START_TEST(check_reads_the_certificate)
 }
 END_TEST
 
-SUITE(check_reads_the_certificate, help_and_version_need_no_settings,
-      mistakes_name_the_nearest_word, an_error_is_one_object_under_json,
-      a_result_that_cannot_be_written_is_a_failure,
+static void ignore_children(void)
+{
+	signal(SIGCHLD, SIG_IGN);
+}
+
+START_TEST(a_parent_that_ignores_its_children_fails_no_command)
+{
+	expect_body(server_start("exec: printf page\n", .prepare = ignore_children), "/", "page");
+}
+END_TEST
+
+SUITE(a_parent_that_ignores_its_children_fails_no_command, check_reads_the_certificate,
+      help_and_version_need_no_settings, mistakes_name_the_nearest_word,
+      an_error_is_one_object_under_json, a_result_that_cannot_be_written_is_a_failure,
       the_flag_beats_the_variable_which_beats_the_directory,
       check_tries_the_source_and_stores_nothing, check_names_every_file_that_is_wrong)
