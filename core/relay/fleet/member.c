@@ -232,23 +232,26 @@ static bool join(const struct view *view, struct member *member, struct error *e
 {
 	struct redis_stream stream = member_stream(view, member);
 	bool returning = member->read.ms > 0;
+	bool has_pages = board_tally(view->tree->board, TALLY_FILES) > 0;
 	struct redis_stream_end end;
 
 	if (!redis_stream_find_end(&stream, &end, error) ||
 	    !roster_restore(&stream, member->peers, error))
 		return false;
 
-	if (returning || end.total > 0) {
-		const char *reason =
-			returning ? "Redis no longer has the purges since this node's last"
-				  : "this node joined after the fleet's earlier purges";
+	const char *reason = NULL;
 
-		/* A new node with no pages has given the edge none. */
-		if (!purge_everything(view, reason,
-		                      returning || board_tally(view->tree->board, TALLY_FILES) > 0,
-		                      error))
-			return false;
-	}
+	if (returning)
+		reason = "Redis no longer has the purges since this node's last";
+	else if (end.total > 0)
+		reason = "this node joined after the fleet's earlier purges";
+	else if (member->trouble && has_pages)
+		reason = "this node served before it could join, and Redis may have lost purges "
+		         "since";
+
+	/* A new node with no pages has given the edge none. */
+	if (reason && !purge_everything(view, reason, returning || has_pages, error))
+		return false;
 
 	member->sent = end.last;
 	return advance(view, member, end.last, error);

@@ -230,6 +230,28 @@ START_TEST(a_node_that_works_through_a_backlog_is_not_taken_for_down)
 }
 END_TEST
 
+START_TEST(a_node_that_served_before_it_could_first_join_distrusts_its_pages)
+{
+	struct fleet *fleet = fleet_prepare(WORDS("--requirepass", "hunter2"));
+
+	scratch_write("web1/password", "hunter2");
+	scratch_write("web2/password", "wrong");
+
+	struct server *first = fleet_start_node(fleet, 0, "  password-file: password\n", 0);
+	struct server *second = fleet_start_node(fleet, 1, "  password-file: password\n", 0);
+
+	expect_body(second, "/price", "10");
+	origin_set(fleet->origin, "/price", "12");
+	vpcache(first, "purge", "/price");
+
+	redis_kill(fleet);
+	scratch_write("web2/password", "hunter2");
+	redis_start(fleet);
+	server_await_log(second, "has caught up");
+	expect_body(second, "/price", "12");
+}
+END_TEST
+
 SUITE(redis_restarted_empty_purges_everything_and_the_fleet_goes_on,
       a_node_that_redis_forgot_is_still_waited_for,
       a_node_that_the_stream_has_left_behind_purges_everything_locally,
@@ -239,4 +261,5 @@ SUITE(redis_restarted_empty_purges_everything_and_the_fleet_goes_on,
       a_node_starts_though_redis_hangs, the_edge_is_purged_by_the_sender_and_again_by_a_late_node,
       a_flush_during_the_wait_confirms_nothing,
       a_node_whose_disk_made_it_late_purges_the_edge_again,
-      a_node_that_works_through_a_backlog_is_not_taken_for_down)
+      a_node_that_works_through_a_backlog_is_not_taken_for_down,
+      a_node_that_served_before_it_could_first_join_distrusts_its_pages)
