@@ -6,6 +6,9 @@
 
 #define WILDCARD ".*"
 
+/* Plugins read only the status, so a pattern that was taken literally would seem to have worked. */
+#define PATTERN_SIGNS "*^$|\\"
+
 /* Proxy Cache Purge's, and then those that Drupal's purgers are set up with. */
 static const char *const tag_headers[] = {
 	"X-Cache-Tags-Pattern", "Cache-Tags",          "Purge-Cache-Tags",
@@ -18,9 +21,13 @@ static bool read_tags(const struct fields *headers, struct scopes *scopes, struc
 		AUTO(buffer_free) struct buffer tags = {0};
 
 		fields_join(headers, tag_headers[i], &tags);
-		for (char *rest = tags.data, *tag; (tag = strsep(&rest, "|, \t"));)
+		for (char *rest = tags.data, *tag; (tag = strsep(&rest, "|, \t"));) {
+			if (strpbrk(tag, PATTERN_SIGNS))
+				return error_usage(error, "%s must name whole tags, not a pattern",
+				                   tag_headers[i]);
 			if (*tag && !scopes_add(scopes, SCOPE_TAG, tag, NULL, error))
 				return false;
+		}
 	}
 	return true;
 }
@@ -31,11 +38,13 @@ static bool read_pattern(const struct settings *settings, struct text pattern,
 {
 	if (text_ends(pattern, WILDCARD))
 		pattern.size -= strlen(WILDCARD);
+	else if (text_ends(pattern, "/*"))
+		pattern.size--;
 
 	AUTO(pointer_free) char *typed = text_copy(pattern);
 	AUTO(pointer_free) char *prefix = NULL;
 
-	if (strpbrk(typed, "*^$|\\"))
+	if (strpbrk(typed, PATTERN_SIGNS))
 		return error_usage(error, "the only pattern is a path followed by " WILDCARD);
 	return key_from_typed(typed, NULL, &prefix, error) &&
 	       scopes_add(scopes, strcmp(prefix, "/") == 0 ? SCOPE_ALL : SCOPE_PREFIX, prefix,
@@ -51,7 +60,7 @@ static bool read_scopes(const struct inquiry *inquiry, struct scopes *scopes, st
 		return false;
 	if (scopes->count > 0)
 		return true;
-	if (text_is_nocase(form, "regex") || text_ends(path, WILDCARD))
+	if (text_is_nocase(form, "regex") || text_ends(path, WILDCARD) || text_ends(path, "/*"))
 		return read_pattern(inquiry->view.settings, path, scopes, error);
 
 	/* Tags that went astray must not pass for a purge of the home page. */

@@ -165,6 +165,9 @@ START_TEST(plugins_purge_in_their_own_forms_from_listed_addresses)
 		{"PURGE", "/", WORDS("X-Purge-Method: tags"), NULL},
 		{"PURGE", "/a.*/b.*", WORDS("X-Purge-Method: regex"), NULL},
 		{"BAN", "/", NULL, NULL},
+		{"BAN", "/", WORDS("Cache-Tags: node:.*"), NULL},
+		{"BAN", "/news/*", NULL, "[\"prefix:/news\"]"},
+		{"PURGE", "/*", NULL, "[\"all\"]"},
 	};
 	struct origin *origin;
 	struct server *server = admin_server_start(&origin, "purge-from: [127.0.0.0/8]\n");
