@@ -1,11 +1,9 @@
-/* A ring of bytes with a blocking side and a polling side. */
+/* A ring of bytes. It is empty or full when a side waits, so only one ever does. */
 #include "render/stream.h"
 
 #include "core/base/cleanup.h"
 #include "core/base/memory.h"
 #include "core/base/timing.h"
-
-#define RING_BYTES (128 * KIB)
 
 enum stream_state {
 	STREAM_OPEN,
@@ -19,7 +17,7 @@ struct stream {
 	enum stream_state state;
 	unsigned references;
 	int64_t patience_ns;
-	struct stream_waker sleeper; /* zeroed unless the loop waits */
+	struct stream_waker sleeper; /* zeroed unless a side that polls waits */
 	size_t start;
 	size_t size;
 	char ring[];
@@ -27,7 +25,7 @@ struct stream {
 
 struct stream *stream_new(int64_t patience_ns)
 {
-	struct stream *stream = memory_resize(NULL, sizeof(*stream) + RING_BYTES, 1);
+	struct stream *stream = memory_resize(NULL, sizeof(*stream) + STREAM_BYTES, 1);
 
 	*stream = (struct stream){.references = 2, .patience_ns = patience_ns};
 	pthread_mutex_init(&stream->mutex, NULL);
@@ -66,6 +64,13 @@ void stream_break(struct stream *stream)
 	stream_end(stream, STREAM_CUT);
 }
 
+bool stream_is_open(struct stream *stream)
+{
+	LOCKED(&stream->mutex);
+
+	return stream->state == STREAM_OPEN;
+}
+
 void stream_release(struct stream **pointer)
 {
 	struct stream *stream = TAKE(*pointer);
@@ -85,7 +90,7 @@ void stream_release(struct stream **pointer)
 /* What was written before a break is still read, so that a visitor gets all that there was. */
 static ssize_t ring_take(struct stream *stream, char *into, size_t size)
 {
-	size_t count = MIN(MIN(size, stream->size), RING_BYTES - stream->start);
+	size_t count = MIN(MIN(size, stream->size), STREAM_BYTES - stream->start);
 
 	if (stream->size == 0 && stream->state == STREAM_OPEN)
 		return STREAM_WAIT;
@@ -94,19 +99,19 @@ static ssize_t ring_take(struct stream *stream, char *into, size_t size)
 
 	memcpy(into, stream->ring + stream->start, count);
 	stream->size -= count;
-	stream->start = stream->size == 0 ? 0 : (stream->start + count) % RING_BYTES;
+	stream->start = stream->size == 0 ? 0 : (stream->start + count) % STREAM_BYTES;
 	wake_both(stream);
 	return (ssize_t)count;
 }
 
 static ssize_t ring_put(struct stream *stream, struct text bytes)
 {
-	size_t end = (stream->start + stream->size) % RING_BYTES;
-	size_t count = MIN(MIN(bytes.size, RING_BYTES - stream->size), RING_BYTES - end);
+	size_t end = (stream->start + stream->size) % STREAM_BYTES;
+	size_t count = MIN(MIN(bytes.size, STREAM_BYTES - stream->size), STREAM_BYTES - end);
 
 	if (stream->state != STREAM_OPEN)
 		return STREAM_BROKEN;
-	if (stream->size == RING_BYTES)
+	if (stream->size == STREAM_BYTES)
 		return STREAM_WAIT;
 
 	memcpy(stream->ring + end, bytes.data, count);
@@ -120,16 +125,6 @@ static void await_change(struct stream *stream)
 	if (!time_wait(&stream->changed, &stream->mutex,
 	               time_add(time_steady(), stream->patience_ns)))
 		stream_end(stream, STREAM_CUT);
-}
-
-ssize_t stream_read(struct stream *stream, char *into, size_t size)
-{
-	LOCKED(&stream->mutex);
-	ssize_t count;
-
-	while ((count = ring_take(stream, into, size)) == STREAM_WAIT)
-		await_change(stream);
-	return count;
 }
 
 bool stream_write(struct stream *stream, struct text bytes)
@@ -154,7 +149,8 @@ static ssize_t sleep_if_waiting(struct stream *stream, ssize_t count,
 {
 	if (count == STREAM_WAIT) {
 		stream->sleeper = *waker;
-		waker->sleep(waker->context);
+		if (waker->sleep)
+			waker->sleep(waker->context);
 	}
 	return count;
 }

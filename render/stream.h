@@ -6,23 +6,26 @@
 
 #include <sys/types.h>
 
+#include "core/base/memory.h"
 #include "core/base/text.h"
 
 struct stream;
 
+/* What it holds. */
+#define STREAM_BYTES (128 * KIB)
+
 /* Results below zero. */
-#define STREAM_WAIT (-1)   /* not now: the loop's `wake` will be called, once */
+#define STREAM_WAIT (-1)   /* not now: the waker's `wake` will be called, once */
 #define STREAM_BROKEN (-2) /* the other end left before the end, or the wait timed out */
 
 /* Both are called under the stream's lock, so a wake never overtakes its sleep. */
 struct stream_waker {
-	void (*sleep)(
-		void *context); /* on the loop's thread, just before STREAM_WAIT is returned */
+	void (*sleep)(void *context); /* just before STREAM_WAIT is returned; may be NULL */
 	void (*wake)(void *context);
 	void *context;
 };
 
-/* It starts with both references. A worker's wait lasts `patience_ns` at most. */
+/* It starts with both references. A wait in stream_write lasts `patience_ns` at most. */
 struct stream *stream_new(int64_t patience_ns);
 void stream_release(struct stream **stream);
 
@@ -32,11 +35,13 @@ void stream_finish(struct stream *stream);
 /* Ends it for both sides at once, and wakes them. Any thread that holds a reference. */
 void stream_break(struct stream *stream);
 
-/* The worker's side. A read gives 0 at the end. */
-ssize_t stream_read(struct stream *stream, char *into, size_t size);
+/* Whether it is neither finished nor broken. */
+bool stream_is_open(struct stream *stream);
+
+/* For a worker: blocks until all is written. False if the stream broke. */
 bool stream_write(struct stream *stream, struct text bytes);
 
-/* The loop's side: they move what they can at once. */
+/* They move what they can at once. A read gives 0 at the end. */
 ssize_t stream_poll_read(struct stream *stream, char *into, size_t size,
                          const struct stream_waker *waker);
 ssize_t stream_poll_write(struct stream *stream, struct text bytes,

@@ -6,11 +6,16 @@
 #include "render/flight/flight.h"
 #include "render/flight/publish.h"
 
+/* The most of an answer that can wait for the end of its request's body. */
+#define EARLY_MAX_BYTES (4 * MIB)
+
 struct pass {
 	struct sink sink;
 	struct flight *flight;
 	bool answered;
 	int64_t began_ns;
+	size_t early_bytes;
+	struct buffer held; /* the early bytes that the stream has no room for */
 };
 
 /* RFC 9111 4.4. Anyone can send a POST, so this deletes pages and leaves the ledger alone. */
@@ -87,9 +92,52 @@ static bool take_head(struct sink *sink, unsigned status, struct fields *headers
 	return flight_hand_over(flight, &result);
 }
 
+static bool write_held(struct pass *pass)
+{
+	AUTO(buffer_free) struct buffer held = pass->held;
+
+	pass->held = (struct buffer){0};
+	return stream_write(pass->flight->stream, buffer_view(&held));
+}
+
+/*
+ * libmicrohttpd sends no answer before it has read the whole request. Until then a worker that
+ * waited for room in the answer's stream would wait for the upload, which waits for the worker.
+ */
 static bool take_body(struct sink *sink, struct text bytes)
 {
-	return stream_write(CONTAINER_OF(sink, struct pass, sink)->flight->stream, bytes);
+	struct pass *pass = CONTAINER_OF(sink, struct pass, sink);
+	struct flight *flight = pass->flight;
+
+	if (flight->upload && stream_is_open(flight->upload))
+		pass->early_bytes += bytes.size;
+	else
+		pass->early_bytes = 0;
+
+	if (pass->early_bytes > EARLY_MAX_BYTES) {
+		counters_trouble(flight->view.counters, TROUBLE_SOURCE,
+		                 "the origin sent over %s for %.*s before it had read the upload, "
+		                 "whose rest is dropped",
+		                 size_spell(EARLY_MAX_BYTES).text,
+		                 TEXT_ARGS(key_path(flight->key)));
+		stream_break(flight->upload);
+	} else if (pass->early_bytes > STREAM_BYTES) {
+		buffer_add(&pass->held, bytes);
+		return true;
+	}
+	return write_held(pass) && stream_write(flight->stream, bytes);
+}
+
+static void note_failure(const struct flight *flight, struct error *error)
+{
+	error_prepend(error, "cannot pass on %s %.*s", flight->method,
+	              TEXT_ARGS(key_path(flight->key)));
+
+	/* A visitor who leaves is no trouble of the source's. */
+	if (error->code != ECANCELED)
+		counters_trouble(flight->view.counters,
+		                 error->code == ETIMEDOUT ? TROUBLE_SOURCE_TIMEOUT : TROUBLE_SOURCE,
+		                 "%s", error->message);
 }
 
 void flight_pass(struct flight *flight)
@@ -114,16 +162,14 @@ void flight_pass(struct flight *flight)
 		.cancel_fd = flight->cancel_fd,
 	};
 
-	if (flight->source->type->render(flight->source, &ask, &pass.sink, &error))
-		stream_finish(flight->stream);
-	if (pass.answered)
-		return;
+	bool whole = flight->source->type->render(flight->source, &ask, &pass.sink, &error);
 
-	error_prepend(&error, "cannot pass on %s %.*s", flight->method,
-	              TEXT_ARGS(key_path(flight->key)));
-	counters_trouble(view->counters,
-	                 error.code == ETIMEDOUT ? TROUBLE_SOURCE_TIMEOUT : TROUBLE_SOURCE, "%s",
-	                 error.message);
-	result_fail(&result, &error);
-	flight_land(flight, &result);
+	if (!whole)
+		note_failure(flight, &error);
+	if (!pass.answered) {
+		result_fail(&result, &error);
+		flight_land(flight, &result);
+	} else if (flight->stream && write_held(&pass) && whole) {
+		stream_finish(flight->stream);
+	}
 }

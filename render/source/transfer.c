@@ -16,8 +16,11 @@ struct transfer {
 	const struct ask *ask;
 	struct sink *sink;
 	struct error *error;
-	bool failed; /* in a callback, which has set the error */
-	bool headed; /* the sink has the head */
+	CURLM *multi;
+	CURL *client;
+	bool starved; /* the upload is paused until the visitor sends more */
+	bool failed;  /* in a callback, which has set the error */
+	bool headed;  /* the sink has the head */
 	struct buffer lines;
 	struct curl_slist *headers;
 	char complaint[CURL_ERROR_SIZE];
@@ -93,12 +96,22 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
 	return transfer->failed ? 0 : bytes.size;
 }
 
+static void on_more_to_upload(void *multi)
+{
+	curl_multi_wakeup(multi);
+}
+
+/* It must not block: an origin that refuses an upload answers and hangs up in the middle of it. */
 static size_t on_upload(char *into, size_t size, size_t count, void *context)
 {
 	struct transfer *transfer = context;
 	struct stream *upload = transfer->ask->upload;
-	ssize_t moved = upload ? stream_read(upload, into, size * count) : 0;
+	const struct stream_waker waker = {.wake = on_more_to_upload, .context = transfer->multi};
+	ssize_t moved = upload ? stream_poll_read(upload, into, size * count, &waker) : 0;
 
+	transfer->starved = moved == STREAM_WAIT;
+	if (transfer->starved)
+		return CURL_READFUNC_PAUSE;
 	if (moved < 0) {
 		transfer->failed = true;
 		error_describe(transfer->error, ECANCELED, false, "the visitor's upload broke off");
@@ -153,8 +166,7 @@ static void set_method(CURL *client, const struct ask *ask)
 		curl_easy_setopt(client, CURLOPT_INFILESIZE_LARGE,
 		                 (curl_off_t)(ask->upload ? ask->upload_bytes : 0));
 
-		/* When a kept connection dies libcurl asks again, which could place an order twice.
-		 */
+		/* If a kept connection dies libcurl asks again, which could order twice. */
 		curl_easy_setopt(client, CURLOPT_FRESH_CONNECT, 1L);
 		curl_easy_setopt(client, CURLOPT_FORBID_REUSE, 1L);
 	}
@@ -205,13 +217,25 @@ static bool conclude(const struct transfer *transfer, CURLcode code)
 			"the origin sent a header line of over %s, which is libcurl's limit; "
 			"if it lists tags, send fewer or split it into several lines",
 			size_spell(CURL_MAX_HTTP_HEADER).text);
+	if (code == CURLE_PEER_FAILED_VERIFICATION)
+		return error_set(error, EKEYREJECTED, "the origin's certificate is refused: %s",
+		                 detail);
 	return error_set(error, 0, "the origin did not answer: %s", detail);
 }
 
-static bool drive(CURLM *multi, struct transfer *transfer)
+static bool time_out(const struct transfer *transfer)
+{
+	if (transfer->starved)
+		return error_set(transfer->error, ECANCELED, "the visitor's upload stalled");
+	return error_set(transfer->error, ETIMEDOUT, "the origin did not %s in time",
+	                 transfer->headed ? "finish its answer" : "answer");
+}
+
+static bool drive(struct transfer *transfer)
 {
 	struct curl_waitfd cancel = {.fd = transfer->sink->cancel_fd, .events = CURL_WAIT_POLLIN};
 	struct error *error = transfer->error;
+	CURLM *multi = transfer->multi;
 	CURLMcode code;
 	int count;
 
@@ -222,12 +246,16 @@ static bool drive(CURLM *multi, struct transfer *transfer)
 		if (done)
 			return conclude(transfer, done->data.result);
 		if (left_ms == 0)
-			return error_set(error, ETIMEDOUT, "the origin did not answer in time");
+			return time_out(transfer);
 		if ((code = curl_multi_poll(multi, &cancel, cancel.fd >= 0, left_ms, NULL)) !=
 		    CURLM_OK)
 			break;
 		if (cancel.revents)
 			return error_set(error, ECANCELED, "the request to the origin was stopped");
+		if (transfer->starved && sink_time_left_ms(transfer->sink) > 0) {
+			transfer->starved = false;
+			curl_easy_pause(transfer->client, CURLPAUSE_CONT);
+		}
 	}
 	return error_set(error, 0, "libcurl failed: %s", curl_multi_strerror(code));
 }
@@ -235,14 +263,24 @@ static bool drive(CURLM *multi, struct transfer *transfer)
 bool transfer_run(CURLM *multi, CURL *client, const struct ask *ask, struct sink *sink,
                   struct error *error)
 {
-	AUTO(transfer_free) struct transfer transfer = {.ask = ask, .sink = sink, .error = error};
+	AUTO(transfer_free)
+	struct transfer transfer = {
+		.ask = ask,
+		.sink = sink,
+		.error = error,
+		.multi = multi,
+		.client = client,
+	};
 
 	prepare(client, &transfer);
 	if (curl_multi_add_handle(multi, client) != CURLM_OK)
 		return error_set(error, ENOMEM, "cannot call the origin");
 
-	bool whole = drive(multi, &transfer);
+	bool whole = drive(&transfer);
 
+	/* The rest of the upload is not wanted, and must no longer wake this connection. */
+	if (ask->upload)
+		stream_break(ask->upload);
 	curl_multi_remove_handle(multi, client);
 	client_reset(client);
 	return whole;
