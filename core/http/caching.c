@@ -11,7 +11,7 @@
 
 bool caching_is_failure(unsigned status)
 {
-	return status == 408 || status == 429 || (status >= 500 && status != 501);
+	return status == 408 || status == 429 || status >= 500;
 }
 
 bool caching_is_safe(const char *method)
@@ -69,13 +69,13 @@ static int64_t stated_lifetime(const struct exchange *exchange, const struct dir
 	return MAX(expires_ns - date_ns, 0);
 }
 
-/* False unless Age is missing or is one number. */
+/* False if it cannot be read. Of a list, the first counts (RFC 9111 5.1). */
 static bool stated_age(const struct fields *headers, int64_t *age_ns)
 {
-	AUTO(buffer_free) struct buffer age = {0};
+	struct text ages = text_of(fields_get(headers, "Age"));
 
 	*age_ns = 0;
-	return !fields_join(headers, "Age", &age) || delta_seconds_parse(buffer_view(&age), age_ns);
+	return ages.size == 0 || delta_seconds_parse(member_cut(&ages), age_ns);
 }
 
 /* RFC 9111 4.2.3. A Date has whole seconds, so it is compared with whole seconds. */
@@ -144,20 +144,17 @@ static bool is_reusable(const struct exchange *exchange, const struct directives
 	       fields_get(exchange->headers, "Last-Modified");
 }
 
-static bool has_member(const struct fields *headers, const char *name, const char *member)
-{
-	AUTO(list_free) struct list members = {0};
-
-	members_of(headers, name, &members);
-	return list_has(&members, text_of(member));
-}
-
-static bool is_encoded(const struct fields *headers)
+/*
+ * A render asks for no coding. An origin that sends one to everyone, as a bucket of gzipped files
+ * does, has just that representation. One that says it chose has chosen wrongly.
+ */
+static bool is_wrongly_encoded(const struct fields *headers)
 {
 	AUTO(buffer_free) struct buffer codings = {0};
 
 	fields_join(headers, "Content-Encoding", &codings);
-	return codings.size > 0 && !text_is_nocase(buffer_view(&codings), "identity");
+	return codings.size > 0 && !text_is_nocase(buffer_view(&codings), "identity") &&
+	       members_hold(headers, "Vary", "Accept-Encoding");
 }
 
 /* A blanket `public` is not taken to cover the source's own failures. */
@@ -194,12 +191,12 @@ const char *caching_refusal(const struct exchange *exchange)
 		return "it sets a cookie";
 	if (is_about_the_request(exchange->status))
 		return "its status answers one request only";
-	if (has_member(headers, "Vary", "*"))
+	if (members_hold(headers, "Vary", "*"))
 		return "it has Vary: *";
 	if (media_is(type, "text/event-stream") || media_is(type, "multipart/x-mixed-replace"))
 		return "it is an event stream";
-	if (is_encoded(headers))
-		return "it came with a Content-Encoding, although none was asked for";
+	if (is_wrongly_encoded(headers))
+		return "it varies by Accept-Encoding, but has a coding that was not asked for";
 	if (exchange->status / 100 == 3 &&
 	    location_is_self(exchange->url, exchange->key, fields_get(headers, "Location")))
 		return "it redirects to itself";

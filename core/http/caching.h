@@ -45,6 +45,10 @@ void caching_keep(const struct fields *headers, struct fields *kept);
 /* Adds the tags of the four tag headers. False if they pass either limit above. */
 bool caching_tags(const struct fields *headers, struct list *tags);
 
+/* Adds a page's old tags to `tags`, unless the 304 that renews it names its own. */
+void caching_tags_renew(const struct fields *not_modified, const struct list *old,
+                        struct list *tags);
+
 /* Removes the headers that only speak to this cache: tags, and announced purges. */
 void caching_hide(struct fields *headers);
 
@@ -58,7 +62,7 @@ void caching_vary(const struct fields *headers, struct list *names);
 void caching_variant(const struct list *names, const struct fields *request,
                      struct buffer *variant);
 
-/* Adds If-None-Match or If-Modified-Since for a stored response. False if it has no validator. */
+/* Adds If-None-Match or If-Modified-Since for a stored response, if it has a validator to trust. */
 bool caching_ask_if_changed(const struct fields *stored, struct fields *request);
 
 /*

@@ -7,6 +7,10 @@
 
 #define DELTA_MAX_SECONDS (INT64_C(1) << 31)
 
+/* People also write "private; max-age=0" and "private no-cache". To miss that would leak a page. */
+#define BLANKS " \t"
+#define SEPARATORS ",;" BLANKS
+
 #define FLAG(member) offsetof(struct directives, member), false
 #define DURATION(member) offsetof(struct directives, member), true
 
@@ -58,16 +62,14 @@ bool delta_seconds_parse(struct text digits, int64_t *duration_ns)
 /* The first of several counts, and one that cannot be read means stale (RFC 9111 4.2.1). */
 static void read_duration(struct reading *reading, struct text value, int64_t *duration_ns)
 {
-	if (*duration_ns != UNSAID || delta_seconds_parse(member_unquote(value), duration_ns))
+	if (*duration_ns != UNSAID || delta_seconds_parse(value, duration_ns))
 		return;
 	*duration_ns = 0;
 	reading->malformed = true;
 }
 
-static void read_directive(struct reading *reading, struct text directive)
+static void read_directive(struct reading *reading, struct text name, struct text value)
 {
-	struct text name = text_trim(text_cut(&directive, '='));
-
 	for (size_t i = 0; i < COUNT_OF(known); i++) {
 		void *member = (char *)&reading->directives + known[i].offset;
 
@@ -75,26 +77,51 @@ static void read_directive(struct reading *reading, struct text directive)
 			continue;
 		reading->found = true;
 		if (known[i].is_duration)
-			read_duration(reading, text_trim(directive), member);
+			read_duration(reading, value, member);
 		else
 			*(bool *)member = true;
 	}
 }
 
-/* People also write "private; max-age=0". To miss that `private` would leak a page. */
+/* Takes a word, or a quoted string if that ends. */
+static struct text take_word(const char **at)
+{
+	struct text word = {*at, strcspn(*at, "=" SEPARATORS)};
+
+	if (**at == '"') {
+		const char *end = *at + 1;
+
+		while (*end && *end != '"')
+			end += *end == '\\' && end[1] ? 2 : 1;
+		if (*end)
+			word.size = (size_t)(end + 1 - *at);
+	}
+	*at += word.size;
+	return member_unquote(word);
+}
+
+static void read_line(struct reading *reading, const char *at)
+{
+	while (*(at += strspn(at, SEPARATORS))) {
+		struct text name = take_word(&at);
+		struct text value = TEXT("");
+
+		at += strspn(at, BLANKS);
+		if (*at == '=') {
+			at += 1 + strspn(at + 1, BLANKS);
+			value = take_word(&at);
+		}
+		read_directive(reading, name, value);
+	}
+}
+
 static struct reading read_header(const struct fields *headers, const char *name)
 {
-	AUTO(list_free) struct list members = {0};
 	struct reading reading = nothing_read;
 
-	members_of(headers, name, &members);
-	LIST_EACH(member, &members) {
-		struct text rest = text_of(member);
-
-		while (rest.size > 0 && !memchr(rest.data, '"', strcspn(rest.data, ";")))
-			read_directive(&reading, text_cut(&rest, ';'));
-		read_directive(&reading, rest);
-	}
+	FIELDS_EACH(field, headers)
+		if (text_is_nocase(text_of(field.name), name))
+			read_line(&reading, field.value);
 	return reading;
 }
 
@@ -107,29 +134,48 @@ static struct reading read_surrogate_control(const struct fields *headers)
 	members_of(headers, "Surrogate-Control", &members);
 	LIST_EACH(member, &members) {
 		struct text target = text_of(member);
-		struct text directive = text_cut(&target, ';');
+		struct text value = text_cut(&target, ';');
+		struct text name = text_trim(text_cut(&value, '='));
 
 		if (target.size == 0 || text_is_nocase(text_trim(target), SURROGATE_NAME))
-			read_directive(&reading, text_cut(&directive, '+'));
+			read_directive(&reading, name, text_trim(text_cut(&value, '+')));
 	}
 	return reading;
+}
+
+static bool is_usable(const struct reading *reading)
+{
+	return reading->found && !reading->malformed;
+}
+
+static void keep_prohibitions(struct directives *directives, const struct directives *overruled)
+{
+	directives->is_private |= overruled->is_private;
+	directives->no_store |= overruled->no_store;
+	directives->no_cache |= overruled->no_cache;
 }
 
 struct directives directives_read(const struct fields *headers)
 {
 	struct reading general = read_header(headers, "Cache-Control");
-	struct reading targeted = read_header(headers, "CDN-Cache-Control");
+	struct reading cdn = read_header(headers, "CDN-Cache-Control");
+	struct reading surrogate = read_surrogate_control(headers);
+	struct directives directives = general.directives;
 
-	if (!targeted.found || targeted.malformed) {
-		targeted = read_surrogate_control(headers);
-		targeted.directives.is_private |= general.directives.is_private;
-	}
-	if (targeted.found && !targeted.malformed) {
-		targeted.directives.targeted = true;
-		return targeted.directives;
+	if (is_usable(&cdn) || is_usable(&surrogate)) {
+		directives = is_usable(&cdn) ? cdn.directives : surrogate.directives;
+		directives.targeted = true;
+	} else if (!general.found) {
+		directives.no_cache = read_header(headers, "Pragma").directives.no_cache;
 	}
 
-	if (!general.found)
-		general.directives.no_cache = read_header(headers, "Pragma").directives.no_cache;
-	return general.directives;
+	/* A blanket stale-if-error, or a slip of the pen, must not make a private page public. */
+	if (directives.max_age_ns == UNSAID && directives.shared_max_age_ns == UNSAID)
+		keep_prohibitions(&directives, &general.directives);
+	if (!is_usable(&cdn)) {
+		keep_prohibitions(&directives, &cdn.directives);
+		keep_prohibitions(&directives, &surrogate.directives);
+		directives.is_private |= general.directives.is_private;
+	}
+	return directives;
 }

@@ -21,7 +21,11 @@ struct directives {
 	int64_t if_error_ns;
 };
 
-/* From CDN-Cache-Control (RFC 9213), else Surrogate-Control, else Cache-Control, else Pragma. */
+/*
+ * From CDN-Cache-Control (RFC 9213), else Surrogate-Control, else Cache-Control, else Pragma.
+ * Cache-Control's prohibitions give way only to a stated lifetime, and its `private` only to one
+ * in CDN-Cache-Control.
+ */
 struct directives directives_read(const struct fields *headers);
 
 /* RFC 9111 1.2.2: digits alone, and at most 2^31 seconds however many they are. */

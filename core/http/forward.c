@@ -8,6 +8,9 @@
 #include "core/base/cleanup.h"
 #include "core/http/members.h"
 
+/* Each costs an event loop a walk over the headers, and no client has a use for so many. */
+#define CONNECTION_OPTIONS_MAX 32
+
 /* Each of these lists holds patterns in lower case, and ends with NULL. */
 
 static const char *const hop_by_hop[] = {
@@ -77,29 +80,59 @@ bool forward_cookies_bypass(const struct settings *settings, struct text cookie)
 	return false;
 }
 
-bool forward_is_credential(struct text name)
+static bool is_credential_word(struct text word)
 {
-	static const struct text names[] = {
-#define NAME(literal) {literal, sizeof(literal) - 1}
-		NAME("Authorization"), NAME("X-Authorization"), NAME("X-Api-Key"),
-		NAME("Api-Key"),       NAME("X-Auth-Token"),    NAME("X-Access-Token"),
-		NAME("Private-Token"), NAME("Cart-Token"),
-#undef NAME
+	static const struct text words[] = {
+#define WORD(literal) {literal, sizeof(literal) - 1}
+		WORD("apikey"),         WORD("auth"),          WORD("authenticated"),
+		WORD("authentication"), WORD("authorization"), WORD("cert"),
+		WORD("email"),          WORD("jwt"),           WORD("key"),
+		WORD("oidc"),           WORD("password"),      WORD("principal"),
+		WORD("session"),        WORD("signature"),     WORD("token"),
+		WORD("user"),           WORD("username"),
+#undef WORD
 	};
 
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (name.size == names[i].size && text_is_nocase(name, names[i].data))
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (word.size == words[i].size && (word.data[0] | 0x20) == words[i].data[0] &&
+		    text_is_nocase(word, words[i].data))
 			return true;
 	return false;
+}
+
+/* Every hit asks this of each of its headers, so it allocates nothing. */
+bool forward_is_credential(struct text name)
+{
+	bool found = false;
+	size_t start = 0;
+
+	/* A browser's own, such as Sec-Fetch-User. */
+	if (text_starts_nocase(name, "Sec-"))
+		return false;
+
+	for (size_t end = 0; end <= name.size; end++) {
+		if (end < name.size && name.data[end] != '-' && name.data[end] != '_')
+			continue;
+
+		struct text word = {name.data + start, end - start};
+
+		if (text_is_nocase(word, "agent"))
+			return false;
+		found |= is_credential_word(word);
+		start = end + 1;
+	}
+	return found;
 }
 
 void forward_drop_hop_by_hop(struct fields *fields)
 {
 	AUTO(list_free) struct list named = {0};
+	size_t count = 0;
 
 	members_of(fields, "Connection", &named);
 	LIST_EACH(name, &named)
-		fields_remove(fields, name);
+		if (count++ < CONNECTION_OPTIONS_MAX)
+			fields_remove(fields, name);
 	drop_matching(fields, hop_by_hop);
 }
 

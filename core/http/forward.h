@@ -8,7 +8,10 @@
 /* Whether a Cookie header holds a cookie that sends the request past the cache. */
 bool forward_cookies_bypass(const struct settings *settings, struct text cookie);
 
-/* Whether a request header of this name says who the visitor is: Authorization, an API key. */
+/*
+ * Whether a request header of this name may say who the visitor is: Authorization, an API key, or
+ * what a proxy that logs people in adds. It goes by the words of the name.
+ */
 bool forward_is_credential(struct text name);
 
 /* Removes the fields that concern one connection only (RFC 9110 7.6.1). */

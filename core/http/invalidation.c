@@ -82,6 +82,21 @@ bool caching_tags(const struct fields *headers, struct list *tags)
 	return tags->packed.size <= TAGS_MAX_BYTES;
 }
 
+void caching_tags_renew(const struct fields *not_modified, const struct list *old,
+                        struct list *tags)
+{
+	AUTO(list_free) struct list found = {0};
+
+	caching_tags(not_modified, &found);
+	if (!list_empty(&found))
+		return;
+
+	list_add_all(&found, old);
+	list_add_all(&found, tags);
+	list_free(tags);
+	add_once_each(&found, tags);
+}
+
 void caching_hide(struct fields *headers)
 {
 	for (size_t i = 0; i < COUNT_OF(plain_tag_headers); i++)

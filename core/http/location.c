@@ -94,8 +94,9 @@ bool location_rewrite(const char *origin, const char *url, const char *reference
 	if (!same_host(&place, &inside) && !same_host(&place, &outside))
 		return false;
 
-	/* Another port is another service, and a move up to https is the origin's to ask for. */
-	if (!text_equal(place.port, inside.port) || (place.secure && !inside.secure))
+	/* Another port is another service, and a move up to https must not be undone. */
+	if (!text_equal(place.port, inside.port) ||
+	    (place.secure && !inside.secure && !outside.secure))
 		return false;
 
 	/* Alone, "//x" and "/\x" would name a host (RFC 3986 4.2). */

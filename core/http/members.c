@@ -3,6 +3,8 @@
 
 #include <strings.h>
 
+#include "core/base/cleanup.h"
+
 struct text member_cut(struct text *rest)
 {
 	bool quoted = false;
@@ -33,6 +35,17 @@ void members_of(const struct fields *fields, const char *name, struct list *memb
 				list_add(members, member);
 		}
 	}
+}
+
+bool members_hold(const struct fields *fields, const char *name, const char *member)
+{
+	AUTO(list_free) struct list members = {0};
+
+	members_of(fields, name, &members);
+	LIST_EACH(each, &members)
+		if (strcasecmp(each, member) == 0)
+			return true;
+	return false;
 }
 
 struct text member_unquote(struct text member)

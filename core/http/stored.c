@@ -3,6 +3,7 @@
 
 #include "core/base/cleanup.h"
 #include "core/http/forward.h"
+#include "core/http/media.h"
 
 void caching_keep(const struct fields *headers, struct fields *kept)
 {
@@ -20,6 +21,11 @@ bool caching_ask_if_changed(const struct fields *stored, struct fields *request)
 {
 	const char *etag = fields_get(stored, "ETag");
 	const char *modified = fields_get(stored, "Last-Modified");
+	const char *type = fields_get(stored, "Content-Type");
+
+	/* WordPress dates a feed by its newest post, so a deleted one would stay in it for ever. */
+	if (media_is(type, "application/rss+xml") || media_is(type, "application/atom+xml"))
+		return false;
 
 	/* One of them only: some origins answer 304 when either matches. */
 	if (etag)

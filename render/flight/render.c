@@ -137,12 +137,13 @@ static bool take_unchanged(struct render *render)
 	return page_read_body(render->old, &render->body, &error);
 }
 
-/* An error that the source itself asks caches to keep is a page, where it replaces no better one.
- */
+/* An error that the source asks caches to keep is a page, where it replaces no better one. */
 static bool is_failure(const struct render *render, const char *refusal)
 {
-	return caching_is_failure(render->result.status) &&
-	       (refusal || (render->old && !caching_is_failure(render->old->record.status)));
+	bool has_better = render->old ? !caching_is_failure(render->old->record.status)
+	                              : render->flight->variant != NULL;
+
+	return caching_is_failure(render->result.status) && (refusal || has_better);
 }
 
 static bool take_head(struct sink *sink, unsigned status, struct fields *headers,
@@ -177,8 +178,8 @@ static bool take_head(struct sink *sink, unsigned status, struct fields *headers
 	if (refusal)
 		return hand_over(render, refusal);
 
-	if (unchanged && list_empty(&render->page->record.tags))
-		list_add_all(&render->page->record.tags, &render->old->record.tags);
+	if (unchanged)
+		caching_tags_renew(headers, &render->old->record.tags, &render->page->record.tags);
 	render->course = COURSE_COLLECTING;
 	return true;
 }
@@ -268,7 +269,6 @@ static bool ask_source(struct render *render, struct error *error)
 	struct flight *flight = render->flight;
 	struct ask ask = {&flight->view, "GET", flight->key, &headers, false, NULL, 0};
 
-	flight_begin(flight);
 	fields_add_all(&headers, &flight->headers);
 	render->revalidating = may_revalidate(render) &&
 	                       caching_ask_if_changed(&render->old->record.headers, &headers);
@@ -294,6 +294,8 @@ void flight_render(struct flight *flight)
 		flight_land(flight, &render.result);
 		return;
 	}
+	if (!flight_begin(flight))
+		return;
 
 	bool whole = ask_source(&render, &error);
 

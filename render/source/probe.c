@@ -6,6 +6,7 @@
 #include "core/base/cleanup.h"
 #include "core/http/caching.h"
 #include "core/http/location.h"
+#include "core/http/members.h"
 #include "render/source/fetch.h"
 
 #define REDIRECTS_MAX 5
@@ -165,8 +166,7 @@ static void judge_redirect(const struct prober *prober, const struct visit *home
 	else if (loops)
 		find(prober, FINDING_FAILURE, message,
 		     string_copy("set url and the application's own site address to the same "
-		                 "value; for "
-		                 "https, the application must believe X-Forwarded-Proto"));
+		                 "value; for https, it must believe X-Forwarded-Proto"));
 	else
 		find(prober, FINDING_WARNING, message,
 		     string_copy("if that is this site, set url to its scheme and host"));
@@ -174,20 +174,28 @@ static void judge_redirect(const struct prober *prober, const struct visit *home
 
 static char *advise_on_refusal(const struct fields *headers)
 {
+	static const char *const controls[] = {
+		"CDN-Cache-Control", "Surrogate-Control", "Cache-Control", "Pragma", "Expires",
+	};
 	struct text cookie = text_of(fields_get(headers, "Set-Cookie"));
 	struct text name = text_cut(&cookie, '=');
-	const char *control = fields_get(headers, "Cache-Control");
 
 	if (name.size > 0)
-		return string_format(
-			"have the application set the cookie %.*s only for visitors who log "
-			"in or post a form",
-			TEXT_ARGS(name));
-	if (control)
-		return string_format(
-			"it sends \"Cache-Control: %s\"; have public pages send none, or "
-			"\"CDN-Cache-Control: max-age=3600\" beside it",
-			control);
+		return string_format("have the application set the cookie %.*s only for visitors "
+		                     "who log in or post a form",
+		                     TEXT_ARGS(name));
+	if (members_hold(headers, "Vary", "*"))
+		return string_copy("have public pages send no \"Vary: *\"");
+
+	for (size_t i = 0; i < COUNT_OF(controls); i++) {
+		AUTO(buffer_free) struct buffer value = {0};
+
+		if (fields_join(headers, controls[i], &value))
+			return string_format(
+				"it sends \"%s: %s\"; have public pages, and only those, "
+				"leave it out or send \"CDN-Cache-Control: max-age=3600\"",
+				controls[i], buffer_string(&value));
+	}
 	return string_copy("change that in the application, or every visit will reach it");
 }
 
@@ -214,6 +222,12 @@ static void judge_storing(const struct prober *prober, const struct visit *home)
 		     string_format("%s is never fresh, so each visit asks %s again", exchange.key,
 		                   prober->subject),
 		     advise_on_refusal(exchange.headers));
+	else if (members_hold(exchange.headers, "Vary", "User-Agent"))
+		find(prober, FINDING_WARNING,
+		     string_format("%s is stored anew for each version of each browser",
+		                   exchange.key),
+		     string_copy(
+			     "unless the page differs by browser, take User-Agent out of Vary"));
 	else
 		find(prober, FINDING_GOOD,
 		     string_format("%s can be cached (fresh: %s, %s)", exchange.key,
@@ -239,8 +253,7 @@ static void judge_answer(const struct prober *prober, const struct visit *home)
 	} else if (status >= 400) {
 		find(prober, FINDING_WARNING, message,
 		     string_copy("if there should be a page there, check that url names a host "
-		                 "that the "
-		                 "application accepts"));
+		                 "that the application accepts"));
 	} else {
 		find(prober, FINDING_GOOD, message, NULL);
 		judge_storing(prober, home);
@@ -276,6 +289,20 @@ static void judge_sitemap(const struct prober *prober)
 	}
 }
 
+static char *advise_on_failure(const struct settings *settings, const struct error *error)
+{
+	if (error->code == EFBIG)
+		return string_copy("raise max-page-size, or it will pass through on every visit");
+	if (settings->source != SOURCE_ORIGIN)
+		return string_format("try it by hand in %s, with VPCACHE_PATH=/",
+		                     settings->directory);
+	if (error->code == EKEYREJECTED)
+		return string_copy("it must name the host in origin, and its issuer must be one "
+		                   "that the system trusts");
+	return string_format("check that the application is running and listens at %s",
+	                     settings->origin);
+}
+
 static void judge(const struct prober *prober)
 {
 	bool is_origin = prober->settings->source == SOURCE_ORIGIN;
@@ -283,11 +310,7 @@ static void judge(const struct prober *prober)
 
 	if (home.end == VISIT_FAILED) {
 		find(prober, FINDING_FAILURE, string_copy(home.error.message),
-		     is_origin ? string_format(
-					 "check that the application is running and listens at %s",
-					 prober->settings->origin)
-		               : string_format("try it by hand in %s, with VPCACHE_PATH=/",
-		                               prober->settings->directory));
+		     advise_on_failure(prober->settings, &home.error));
 		return;
 	}
 

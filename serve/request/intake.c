@@ -44,6 +44,12 @@ static void scan_condition(struct intake *intake, struct text name, struct text 
 	intake->ranged |= IS(name, "Range");
 }
 
+/* Ordinary clients add these to a request that they expect to be answered as it is. */
+static bool is_only_an_offer(struct text upgrade)
+{
+	return text_starts_nocase(upgrade, "h2c") || text_starts_nocase(upgrade, "TLS/");
+}
+
 /* What only matters where an application answers. */
 static void scan_for_origin(struct scan *scan, struct text name, struct text value)
 {
@@ -52,7 +58,7 @@ static void scan_for_origin(struct scan *scan, struct text name, struct text val
 	if (IS(name, "Cookie"))
 		intake->personal |= forward_cookies_bypass(scan->settings, value);
 	else if (IS(name, "Upgrade"))
-		intake->upgrades = !text_starts_nocase(value, "h2c"); /* which is only an offer */
+		intake->upgrades |= !is_only_an_offer(value);
 	else
 		intake->personal |= forward_is_credential(name);
 }

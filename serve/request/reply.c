@@ -6,6 +6,8 @@
 
 #include "core/base/cleanup.h"
 #include "core/http/conditions.h"
+#include "core/key.h"
+#include "core/relay/edge_headers.h"
 #include "serve/request/headers.h"
 #include "serve/request/report.h"
 
@@ -277,6 +279,22 @@ static ssize_t read_stream(void *context, uint64_t position, char *into, size_t 
 	return count == 0 ? MHD_CONTENT_READER_END_OF_STREAM : count;
 }
 
+/* libmicrohttpd would close the connection without a word. */
+static bool head_overflows(const struct request *request, const struct fields *headers)
+{
+	const struct view *view = &request->loop->view;
+	const union MHD_ConnectionInfo *info = MHD_get_connection_info(
+		request->latch.connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE);
+	size_t size_bytes = headers->parts.packed.size + (info ? info->header_size : 0);
+
+	if (size_bytes <= view->settings->max_header_bytes)
+		return false;
+	counters_trouble(view->counters, TROUBLE_SOURCE,
+	                 "the headers of %.*s and of its answer take %s; raise max-header-size",
+	                 TEXT_ARGS(key_path(request->name.key)), size_spell(size_bytes).text);
+	return true;
+}
+
 enum step reply_stream(struct request *request, enum outcome outcome, const char *cache_status)
 {
 	struct result *result = &request->waiter.result;
@@ -284,16 +302,24 @@ enum step reply_stream(struct request *request, enum outcome outcome, const char
 	int64_t size_bytes = result->status == MHD_HTTP_NO_CONTENT ? 0 : result->size_bytes;
 	struct MHD_Response *response;
 
-	/* A route must not make public what the source keeps private. */
+	if (head_overflows(request, headers))
+		return reply_message(request, MHD_HTTP_BAD_GATEWAY,
+		                     "The application's answer has too many headers.", NULL,
+		                     OUTCOME_UNAVAILABLE);
+
+	/* A route must not make public what the source keeps private, nor a later cache guess. */
 	AUTO(buffer_free) struct buffer control = {0};
 	bool controlled = fields_join(headers, "Cache-Control", &control);
 
+	edge_headers_withhold(request->loop->view.settings, outcome == OUTCOME_BYPASS, headers);
 	headers_add_route(request, headers);
 	if (request->loop->view.settings->dev)
 		fields_set(headers, "Cache-Control", "no-store");
 	else if (controlled)
 		fields_set(headers, "Cache-Control", buffer_string(&control));
-	else if (outcome == OUTCOME_UNCACHEABLE || request->intake.personal)
+	else if (request->intake.personal || fields_get(headers, "Set-Cookie"))
+		fields_set(headers, "Cache-Control", "private");
+	else if (outcome == OUTCOME_UNCACHEABLE)
 		fields_remove(headers, "Cache-Control");
 	fields_add(headers, TEXT("Cache-Status"), text_of(cache_status));
 

@@ -152,7 +152,7 @@ END_TEST
 
 START_TEST(an_expired_page_is_revalidated_and_keeps_its_tags)
 {
-	start("");
+	start("routes: [{name: all, prefix: /, tags: [site]}]\n");
 	origin_set(origin, "/", "body",
 	           .headers = WORDS("Cache-Control: no-cache", "ETag: \"1\"", "X-Note: old",
 	                            "Cache-Tag: t"));
@@ -166,6 +166,53 @@ START_TEST(an_expired_page_is_revalidated_and_keeps_its_tags)
 	origin_set(origin, "/", "newer");
 	vpcache(server, "purge", "--tag", "t");
 	expect_body(server, "/", "newer");
+}
+END_TEST
+
+START_TEST(a_feed_is_fetched_whole_whatever_its_etag_says)
+{
+	start("ttl: 0\nstale-while-revalidate: 0\n");
+	origin_set(origin, "/feed/", "<rss/>",
+	           .headers = WORDS("Content-Type: application/rss+xml", "ETag: \"same\""));
+	expect_cache(fetch(server, "/feed/"), "fwd=uri-miss; stored");
+	expect_cache(fetch(server, "/feed/"), "fwd=stale; stored; detail=expired");
+	ck_assert_ptr_null(asked_with("If-None-Match"));
+}
+END_TEST
+
+START_TEST(what_the_origin_always_encodes_is_stored_as_it_is)
+{
+	const char *body = sample_page("packed", 4000);
+
+	start("");
+	origin_set(origin, "/", body, .headers = WORDS("Content-Encoding: compress"));
+	fetch(server, "/");
+
+	struct reply *reply = fetch(server, "/", .headers = WORDS("Accept-Encoding: br"));
+
+	expect_header(expect_cache(reply, "hit"), "Content-Encoding", "compress");
+	ck_assert_uint_eq(reply->sent_size, strlen(body));
+}
+END_TEST
+
+START_TEST(an_error_that_may_be_stored_replaces_no_page)
+{
+	const char *const *german = WORDS("Accept-Language: de");
+
+	start("stale-while-revalidate: 0\n");
+	origin_set(origin, "/plain", "good");
+	origin_set(origin, "/varied", "gut", .headers = WORDS("Vary: Accept-Language"));
+	fetch(server, "/plain");
+	fetch(server, "/varied", .headers = german);
+
+	origin_set(origin, "/plain", "bad", .status = 501);
+	vpcache(server, "purge", "--soft", "/plain");
+	expect_body(server, "/plain", "good");
+
+	origin_set(origin, "/varied", "bad", .status = 500,
+	           .headers = WORDS("Cache-Control: max-age=60"));
+	expect_status(server, "/varied", 503);
+	expect_reply(fetch(server, "/varied", .headers = german), 200, "gut");
 }
 END_TEST
 
@@ -210,4 +257,7 @@ SUITE(the_origin_is_asked_for_the_key_over_one_connection, a_redirect_to_itself_
       a_cut_off_body_is_never_stored, a_page_that_lost_its_end_is_a_failed_render,
       the_first_request_does_not_shape_the_page, miss_hit_and_restart_carry_the_same_headers,
       validators_and_encodings_follow_the_bytes, an_expired_page_is_revalidated_and_keeps_its_tags,
-      must_revalidate_forbids_the_old_copy, long_tag_headers_work_or_are_named)
+      a_feed_is_fetched_whole_whatever_its_etag_says,
+      what_the_origin_always_encodes_is_stored_as_it_is,
+      an_error_that_may_be_stored_replaces_no_page, must_revalidate_forbids_the_old_copy,
+      long_tag_headers_work_or_are_named)

@@ -1,8 +1,4 @@
 /* What is not for the cache passes through as it is, and what it changes is purged. */
-#include <sys/socket.h>
-#include <sys/un.h>
-
-#include "core/base/cleanup.h"
 #include "tests/support/scenario.h"
 
 static struct origin *origin;
@@ -67,28 +63,17 @@ START_TEST(errors_and_cuts_reach_the_visitor_as_they_are)
 	struct reply *reply = fetch(server, "/cut", .method = "POST");
 
 	ck_assert(reply->cut_off || reply->status != 200);
+	server_await_log(server, "cannot pass on POST /cut");
 }
 END_TEST
 
-START_TEST(an_event_reaches_the_visitor_before_the_stream_ends)
+START_TEST(headers_that_do_not_fit_are_named)
 {
-	struct sockaddr_un address = {AF_UNIX, "events.sock"};
-	AUTO(fd_close) int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-	ck_assert(bind(listener, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-	          listen(listener, 1) == 0);
-	server = server_start(formatted("origin: unix:%s\n", scratch_path(address.sun_path)));
-
-	struct visit *visit = visit_start(server, "/events");
-	AUTO(wire_close) struct wire source = {.fd = accept(listener, NULL, NULL)};
-	char arrived[1024] = "";
-
-	wire_send(&source,
-	          TEXT("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: 1\n\n"));
-	eventually(recv(visit->wire.fd, arrived, sizeof(arrived) - 1, MSG_PEEK | MSG_DONTWAIT) >
-	                   0 &&
-	           strstr(arrived, "data: 1\n\n"));
-	visit_close(visit);
+	start("");
+	origin_set(origin, "/", "page", .headers = WORDS(formatted("X-Debug: %040000d", 0)));
+	expect_status(server, "/", 502);
+	expect_reply(fetch(server, "/", .method = "POST"), 502, NULL);
+	server_await_log(server, "raise max-header-size");
 }
 END_TEST
 
@@ -116,6 +101,10 @@ START_TEST(upgrades_and_purges_are_not_forwarded)
 	ck_assert_int_ge(fetch(server, "/", .method = "PURGE")->status, 400);
 	ck_assert_int_ge(fetch(server, "/", .method = "BAN")->status, 400);
 	ck_assert_uint_eq(origin_requests(origin), 0);
+
+	origin_set(origin, "/", "page");
+	expect_reply(fetch(server, "/", .headers = WORDS("Upgrade: h2c")), 200, "page");
+	expect_reply(fetch(server, "/", .headers = WORDS("Upgrade: TLS/1.2")), 200, "page");
 }
 END_TEST
 
@@ -167,25 +156,8 @@ START_TEST(the_origin_may_be_a_unix_socket)
 }
 END_TEST
 
-START_TEST(check_says_what_to_change)
-{
-	origin = origin_start();
-	settings_write(NULL, formatted("origin: %s\n", origin->url));
-	origin_set(origin, "/", "home", .headers = WORDS("Set-Cookie: PHPSESSID=1"));
-	origin_set(origin, "/robots.txt", "\xef\xbb\xbfsitemap: /map.xml\r\n");
-	origin_set(origin, "/map.xml", "<urlset/>");
-	shell("$VPCACHE check >said 2>&1; grep PHPSESSID said && grep /map.xml said");
-
-	origin_set(origin, "/", "", .status = 301, .headers = WORDS("Location: /"));
-	shell("! $VPCACHE check >said 2>&1 && grep loop said");
-	origin_down(origin);
-	shell("! $VPCACHE check >said 2>&1 && grep 'is running' said");
-}
-END_TEST
-
-SUITE(an_event_reaches_the_visitor_before_the_stream_ends, large_bodies_pass_both_ways,
+SUITE(headers_that_do_not_fit_are_named, large_bodies_pass_both_ways,
       a_chunked_upload_is_invited_and_arrives, errors_and_cuts_reach_the_visitor_as_they_are,
       slow_passing_requests_do_not_starve_renders, upgrades_and_purges_are_not_forwarded,
       a_write_invalidates_its_pages_without_a_listed_purge,
-      announced_purges_are_obeyed_after_a_write_only, the_origin_may_be_a_unix_socket,
-      check_says_what_to_change)
+      announced_purges_are_obeyed_after_a_write_only, the_origin_may_be_a_unix_socket)

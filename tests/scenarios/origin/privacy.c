@@ -53,7 +53,8 @@ static void greet_the_known(const struct origin_request *request, struct origin_
 {
 	bool known = fields_get(&request->headers, "Cookie") ||
 	             fields_get(&request->headers, "Authorization") ||
-	             fields_get(&request->headers, "X-Api-Key");
+	             fields_get(&request->headers, "X-Api-Key") ||
+	             fields_get(&request->headers, "Tailscale-User-Login");
 
 	(void)context;
 	answer->body = known ? "SECRET" : "public";
@@ -61,16 +62,18 @@ static void greet_the_known(const struct origin_request *request, struct origin_
 
 START_TEST(cookies_and_credentials_go_past_the_cache)
 {
-	const char *const *known = WORDS("Cookie: wp-postpass_1=x", "Cookie: _ga=1; unheard_of=1",
-	                                 "Authorization: Basic eDp5", "X-Api-Key: k");
+	const char *const *known =
+		WORDS("Cookie: wp-postpass_1=x", "Cookie: _ga=1; unheard_of=1",
+	              "Authorization: Basic eDp5", "X-Api-Key: k", "Tailscale-User-Login: me");
 	struct origin *origin = origin_start();
 	struct server *server = server_for(origin);
 
 	origin_handle(origin, greet_the_known, NULL);
 	for (; *known; known++) {
-		expect_cache(
-			expect_reply(fetch(server, "/", .headers = WORDS(*known)), 200, "SECRET"),
-			"fwd=bypass");
+		struct reply *reply = fetch(server, "/", .headers = WORDS(*known));
+
+		expect_cache(expect_reply(reply, 200, "SECRET"), "fwd=bypass");
+		expect_header(reply, "Cache-Control", "private");
 		expect_reply(fetch(server, "/", .headers = WORDS("Cookie: _ga=1")), 200, "public");
 	}
 	expect_reply(fetch(server, "/", .headers = WORDS("Cookie: _ga=1", "Cookie: id=1")), 200,

@@ -51,6 +51,34 @@ START_TEST(any_cookie_that_is_not_ignored_bypasses)
 }
 END_TEST
 
+START_TEST(a_header_that_may_name_the_visitor_is_a_credential)
+{
+	static const char *const credentials[] = {
+		"authorization",
+		"X_Api_Key",
+		"apikey",
+		"Cart-Token",
+		"Remote-User",
+		"Signature",
+		"X-Session-Id",
+		"X-Auth-Request-Groups",
+		"Cf-Access-Jwt-Assertion",
+		"X-Amzn-Oidc-Data",
+		"X-Goog-Authenticated-User-Email",
+		"X-MS-CLIENT-PRINCIPAL",
+	};
+	static const char *const others[] = {
+		"User-Agent", "X-Device-User-Agent", "Sec-Fetch-User", "Accept", "Keep-Alive",
+		"X-Author",   "X-Forwarded-For",     "CF-Ray",         "-",      "",
+	};
+
+	EACH_ROW(name, credentials)
+	ck_assert_msg(forward_is_credential(text_of(*name)), "%s", *name);
+	EACH_ROW(name, others)
+	ck_assert_msg(!forward_is_credential(text_of(*name)), "%s", *name);
+}
+END_TEST
+
 START_TEST(a_render_carries_nothing_that_shapes_the_page)
 {
 	static const char *const dropped[] = {
@@ -160,6 +188,8 @@ START_TEST(a_location_that_names_the_origin_is_rewritten)
 		{"https://blog.test", "http://app:81/a?b#c", "https://blog.test/a?b#c"},
 		{"https://blog.test", "HTTP://APP:81?b", "https://blog.test/?b"},
 		{"https://blog.test", "http://blog.test:81/a/", "https://blog.test/a/"},
+		{"https://blog.test", "https://blog.test:81/a/", "https://blog.test/a/"},
+		{"http://blog.test", "https://blog.test:81/a/", ""},
 		{"https://blog.test", "http://app:811/a", ""},
 		{"https://blog.test", "http://other.test:81/a", ""},
 		{"https://blog.test", "/a", ""},
@@ -177,6 +207,6 @@ START_TEST(a_location_that_names_the_origin_is_rewritten)
 }
 END_TEST
 
-SUITE(any_cookie_that_is_not_ignored_bypasses, a_render_carries_nothing_that_shapes_the_page,
-      only_a_trusted_proxy_is_believed, ranges_end_at_their_last_bit,
-      a_location_that_names_the_origin_is_rewritten)
+SUITE(any_cookie_that_is_not_ignored_bypasses, a_header_that_may_name_the_visitor_is_a_credential,
+      a_render_carries_nothing_that_shapes_the_page, only_a_trusted_proxy_is_believed,
+      ranges_end_at_their_last_bit, a_location_that_names_the_origin_is_rewritten)
