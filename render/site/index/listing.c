@@ -25,14 +25,21 @@ static int64_t resize_span(struct database *database, int64_t span, int64_t chan
 	                       VALUES(NUMBER(span)));
 }
 
+/* The span's start is bound: given a subquery, SQLite would walk all the entries of that age. */
 static void split_span(struct database *database, const char *listing, int64_t span)
 {
+	AUTO(rows_close)
+	struct rows start = database_query(database, "SELECT age, slug FROM spans WHERE rowid = ?1",
+	                                   VALUES(NUMBER(span)));
+
+	if (!rows_next(&start))
+		return;
 	database_run(database,
-	             "INSERT INTO spans SELECT listing, age, slug, ?3 FROM entries"
-	             " WHERE listing = ?1"
-	             " AND (age, slug) >= (SELECT age, slug FROM spans WHERE rowid = ?2)"
-	             " ORDER BY age, slug LIMIT 1 OFFSET ?3",
-	             VALUES(STRING(listing), NUMBER(span), NUMBER(SPAN_MAX_ENTRIES / 2)));
+	             "INSERT INTO spans SELECT listing, age, slug, ?4 FROM entries"
+	             " WHERE listing = ?1 AND (age, slug) >= (?2, ?3)"
+	             " ORDER BY age, slug LIMIT 1 OFFSET ?4",
+	             VALUES(STRING(listing), NUMBER(rows_number(&start, 0)),
+	                    STRING(rows_string(&start, 1)), NUMBER(SPAN_MAX_ENTRIES / 2)));
 	resize_span(database, span, -SPAN_MAX_ENTRIES / 2);
 }
 
