@@ -101,10 +101,33 @@ static bool answer_with(struct inquiry *inquiry, json_t *answer)
 	return true;
 }
 
+/* About how many values the JSON holds. Parsed, each takes a hundred times its least size. */
+static size_t values_count(struct text json)
+{
+	bool quoted = false;
+	size_t count = 0;
+
+	for (size_t i = 0; i < json.size; i++) {
+		char byte = json.data[i];
+
+		if (byte == '\\')
+			i++;
+		else if (byte == '"')
+			quoted = !quoted;
+		else if (!quoted)
+			count += byte == ',' || byte == '[' || byte == '{';
+	}
+	return count;
+}
+
 bool api_purge(struct inquiry *inquiry, struct error *error)
 {
 	AUTO(purge_order_free) struct purge_order order = {.author.waits = true};
 	struct text text = text_skip_bom(buffer_view(&inquiry->body));
+
+	if (values_count(text) > 2 * SCOPES_MAX)
+		return error_usage(error, "a purge may name %d scopes; split it", SCOPES_MAX);
+
 	json_error_t fault;
 	json_auto_t *body = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &fault);
 	json_t *answer;

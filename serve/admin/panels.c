@@ -212,6 +212,7 @@ void panel_purges(struct buffer *page, const json_t *purges)
 /* It has a form of its own, so that what is confirmed is what was previewed. */
 static void preview_add(struct buffer *page, const struct fields *form, const json_t *preview)
 {
+	static const char *const names[] = {"kind", "values", "reason", "soft"};
 	uint64_t pages = number_in(preview, "pages");
 	const json_t *warning;
 	size_t index;
@@ -224,9 +225,10 @@ static void preview_add(struct buffer *page, const struct fields *form, const js
 	json_array_foreach(json_object_get(preview, "warnings"), index, warning)
 		html_add(page, "<p class=mark>{}</p>", json_string_value(warning));
 
-	FIELDS_EACH(field, form)
-		html_add(page, "<input type=hidden name=\"{}\" value=\"{}\">", field.name,
-		         field.value);
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (fields_get(form, names[i]))
+			html_add(page, "<input type=hidden name={} value=\"{}\">", names[i],
+			         fields_get(form, names[i]));
 	buffer_add_string(page,
 	                  "<button class=strong name=confirm value=yes>Purge now</button></form>");
 }

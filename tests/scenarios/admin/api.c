@@ -1,4 +1,5 @@
 /* The admin listener's routes, and who may use them. */
+#include "core/base/cleanup.h"
 #include "tests/support/warming.h"
 
 #define post_purge(server, json) admin_fetch(server, "/purge", .method = "POST", .body = (json))
@@ -121,6 +122,27 @@ START_TEST(a_purge_that_is_not_understood_whole_purges_nothing)
 	             413, NULL);
 	admin_json(post_purge(server, "{\"all\": true, \"dry_run\": true}"));
 	ck_assert_int_eq(purges_in_force(server), 0);
+}
+END_TEST
+
+START_TEST(a_body_with_too_many_values_is_refused_before_it_is_parsed)
+{
+	AUTO(buffer_free) struct buffer many = {0};
+	struct origin *origin;
+	struct server *server = admin_server_start(&origin, "");
+
+	for (int i = 0; i < 30000; i++)
+		buffer_add_string(&many, "{},");
+	expect_contains(
+		expect_reply(post_purge(server, formatted("{\"urls\": [%s", many.data)), 400, NULL)
+			->body,
+		"split it");
+
+	/* Those inside a string do not count. */
+	expect_contains(
+		post_purge(server, formatted("{\"all\": true, \"reason\": \"\\\"%s\"}", many.data))
+			->body,
+		"a reason may have");
 }
 END_TEST
 
@@ -290,6 +312,7 @@ END_TEST
 SUITE(every_route_but_healthz_needs_the_token, the_public_listener_has_none_of_them,
       a_reply_to_a_purge_means_that_it_holds_and_it_can_be_undone,
       answers_are_those_of_the_commands, a_purge_that_is_not_understood_whole_purges_nothing,
+      a_body_with_too_many_values_is_refused_before_it_is_parsed,
       writes_from_another_web_origin_are_refused,
       plugins_purge_in_their_own_forms_from_listed_addresses,
       a_reload_takes_a_new_token_and_keeps_the_old_if_that_is_bad, metrics_count_what_happened,
