@@ -255,7 +255,7 @@ static const char description[] =
 	"to an hour, tries such a page once more at the end, and stops after ten failures in a "
 	"row. After a purge in mid-run it goes back to the pages that were hit, rendering each at "
 	"most three times. A page that an earlier run asked for in vain, because it failed, was "
-        "not "
+	"not "
 	"found or may not be stored, comes last. After ten sitemaps in a row have failed, no more "
 	"are asked for. A second run on the same tree exits at once, with status 0.\n\n"
 	"The status is 1 if a page failed, or a sitemap, a list or a line could not be read; each "

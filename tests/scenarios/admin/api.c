@@ -18,9 +18,9 @@ START_TEST(every_route_but_healthz_needs_the_token)
 		{"BAN", "/.*"},
 	};
 	const char *const *wrong =
-		WORDS("X-None: 1", ADMIN_BEARER "x", "Authorization: Bearer open",
-	              "Authorization: Bearer", "Authorization: Basic b3Blbi1zZXNhbWU6",
-	              "Authorization: Basic !");
+		WORDS("X-None: 1", "Authorization: Bearer open-sesamex",
+	              "Authorization: Bearer open", "Authorization: Bearer",
+	              "Authorization: Basic b3Blbi1zZXNhbWU6", "Authorization: Basic !");
 	struct origin *origin;
 	struct server *server = admin_server_start(&origin, "");
 
