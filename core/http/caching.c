@@ -14,6 +14,17 @@ bool caching_is_failure(unsigned status)
 	return status == 408 || status == 429 || status >= 500;
 }
 
+int64_t caching_retry_after(const struct fields *headers, int64_t wall_ns)
+{
+	const char *value = fields_get(headers, "Retry-After");
+	int64_t wait_ns = 0;
+	int64_t date_ns;
+
+	if (!delta_seconds_parse(text_of(value), &wait_ns))
+		wait_ns = http_date_parse(value, &date_ns) ? date_ns - wall_ns : 0;
+	return MIN(MAX(wait_ns, 0), DAY);
+}
+
 bool caching_is_safe(const char *method)
 {
 	return strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0 ||

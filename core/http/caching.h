@@ -34,6 +34,9 @@ struct exchange {
 /* Whether the status means that the source failed, so that it must not replace a page. */
 bool caching_is_failure(unsigned status);
 
+/* How long a failure's Retry-After asks to be left alone: 0 if it doesn't, and at most a day. */
+int64_t caching_retry_after(const struct fields *headers, int64_t wall_ns);
+
 /* Why it may not be stored, as a static phrase such as "it sets a cookie"; NULL if it may. */
 const char *caching_refusal(const struct exchange *exchange);
 

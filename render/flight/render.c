@@ -4,7 +4,7 @@
 
 #include "core/base/cleanup.h"
 #include "core/base/timing.h"
-#include "core/http/conditions.h"
+#include "core/http/media.h"
 #include "core/page/find.h"
 #include "core/page/store.h"
 #include "render/flight/flight.h"
@@ -79,6 +79,10 @@ static bool may_revalidate(const struct render *render)
 	if (!render->old || render->old->skewed || view->settings->source != SOURCE_ORIGIN)
 		return false;
 
+	/* A purge that is being written has its instant already, but cannot be seen yet. */
+	if (tree_locked(view->tree, LOCK_JOURNAL))
+		return false;
+
 	struct judgement judgement = page_judge(view, render->old);
 
 	return judgement.verdict != VERDICT_PURGED && judgement.purge_id == 0;
@@ -103,22 +107,6 @@ static bool hand_over(struct render *render, const char *refusal)
 	caching_hide(&render->result.headers);
 	return flight_hand_over(flight, &render->result) &&
 	       stream_write(flight->stream, buffer_view(&collected));
-}
-
-static int64_t retry_after(const struct fields *headers)
-{
-	const char *value = fields_get(headers, "Retry-After");
-	uint64_t seconds;
-	int64_t date_ns;
-
-	if (text_to_number(text_of(value), &seconds))
-		return (int64_t)MIN(seconds, DAY / SECOND) * SECOND;
-	if (!value || !http_date_parse(value, &date_ns))
-		return 0;
-
-	int64_t left_ns = date_ns - time_wall();
-
-	return MAX(left_ns, 0);
 }
 
 /* RFC 9111 4.3.4: a 304 makes the old page, with its fields updated, the new answer. */
@@ -168,7 +156,8 @@ static bool take_head(struct sink *sink, unsigned status, struct fields *headers
 
 	if (is_failure(render, refusal)) {
 		render->course = COURSE_FAILING;
-		result->retry_after_ns = retry_after(&result->headers);
+		result->retry_after_ns =
+			caching_retry_after(&result->headers, exchange.answered_ns);
 		return true;
 	}
 	if (!refusal && size_bytes > (int64_t)settings->max_page_bytes)

@@ -14,6 +14,10 @@
 #define STREAM_BLOCK_BYTES (64 * KIB)
 #define RETRY_AFTER_SECONDS 5
 
+/* What libmicrohttpd spends on a header, cookie or parameter, and on its own lines of a head. */
+#define VALUE_ENTRY_BYTES 64
+#define OWN_HEAD_BYTES 256
+
 void reply_queue(struct request *request, struct MHD_Response *response, unsigned status,
                  int64_t size_bytes, enum outcome outcome)
 {
@@ -38,6 +42,31 @@ static struct MHD_Response *with_headers(struct MHD_Response *response,
 			MHD_add_response_header(response, field.name,
 			                        *field.value ? field.value : " ");
 	return response;
+}
+
+/*
+ * The two heads share the connection's memory, and where they don't fit libmicrohttpd hangs up
+ * without a word. It also keeps a copy of the cookies there, and an entry for each named value.
+ */
+static bool heads_overflow(const struct request *request, const struct fields *headers)
+{
+	const struct view *view = &request->loop->view;
+	struct MHD_Connection *connection = request->latch.connection;
+	const union MHD_ConnectionInfo *info =
+		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE);
+	const char *cookies = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Cookie");
+	int values = MHD_get_connection_values(
+		connection, MHD_HEADER_KIND | MHD_COOKIE_KIND | MHD_GET_ARGUMENT_KIND, NULL, NULL);
+	size_t size_bytes = (info ? info->header_size : 0) + text_of(cookies).size +
+	                    (size_t)values * VALUE_ENTRY_BYTES + headers->parts.packed.size +
+	                    list_count(&headers->parts) + OWN_HEAD_BYTES;
+
+	if (size_bytes <= view->settings->max_header_bytes)
+		return false;
+	counters_trouble(view->counters, TROUBLE_SOURCE,
+	                 "the headers of %.*s and of its answer take %s; raise max-header-size",
+	                 TEXT_ARGS(key_path(request->name.key)), size_spell(size_bytes).text);
+	return true;
 }
 
 /* Takes the response, which may be NULL if memory or descriptors ran out. */
@@ -190,6 +219,9 @@ enum step reply_page(struct request *request, enum outcome outcome, const char *
 	struct fields *headers = headers_begin(request->loop);
 
 	headers_present(request, &presentation, headers);
+	if (heads_overflow(request, headers))
+		return reply_message(request, MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE,
+		                     "The request's headers are too large.", NULL, OUTCOME_REFUSED);
 	reply_note_visit(request, page);
 
 	if (selection.status == MHD_HTTP_NOT_MODIFIED) {
@@ -279,33 +311,12 @@ static ssize_t read_stream(void *context, uint64_t position, char *into, size_t 
 	return count == 0 ? MHD_CONTENT_READER_END_OF_STREAM : count;
 }
 
-/* libmicrohttpd would close the connection without a word. */
-static bool head_overflows(const struct request *request, const struct fields *headers)
-{
-	const struct view *view = &request->loop->view;
-	const union MHD_ConnectionInfo *info = MHD_get_connection_info(
-		request->latch.connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE);
-	size_t size_bytes = headers->parts.packed.size + (info ? info->header_size : 0);
-
-	if (size_bytes <= view->settings->max_header_bytes)
-		return false;
-	counters_trouble(view->counters, TROUBLE_SOURCE,
-	                 "the headers of %.*s and of its answer take %s; raise max-header-size",
-	                 TEXT_ARGS(key_path(request->name.key)), size_spell(size_bytes).text);
-	return true;
-}
-
 enum step reply_stream(struct request *request, enum outcome outcome, const char *cache_status)
 {
 	struct result *result = &request->waiter.result;
 	struct fields *headers = &result->headers;
 	int64_t size_bytes = result->status == MHD_HTTP_NO_CONTENT ? 0 : result->size_bytes;
 	struct MHD_Response *response;
-
-	if (head_overflows(request, headers))
-		return reply_message(request, MHD_HTTP_BAD_GATEWAY,
-		                     "The application's answer has too many headers.", NULL,
-		                     OUTCOME_UNAVAILABLE);
 
 	/* A route must not make public what the source keeps private, nor a later cache guess. */
 	AUTO(buffer_free) struct buffer control = {0};
@@ -322,6 +333,10 @@ enum step reply_stream(struct request *request, enum outcome outcome, const char
 	else if (outcome == OUTCOME_UNCACHEABLE)
 		fields_remove(headers, "Cache-Control");
 	fields_add(headers, TEXT("Cache-Status"), text_of(cache_status));
+	if (heads_overflow(request, headers))
+		return reply_message(request, MHD_HTTP_BAD_GATEWAY,
+		                     "The headers of the request and its answer are too large.",
+		                     NULL, OUTCOME_UNAVAILABLE);
 
 	if (result->status == MHD_HTTP_NOT_MODIFIED || (request->reads && !request->is_get))
 		response = bodiless_response(size_bytes);

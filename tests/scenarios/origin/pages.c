@@ -192,6 +192,7 @@ START_TEST(what_the_origin_always_encodes_is_stored_as_it_is)
 
 	expect_header(expect_cache(reply, "hit"), "Content-Encoding", "compress");
 	ck_assert_uint_eq(reply->sent_size, strlen(body));
+	shell("test ! -e tree/index.html");
 }
 END_TEST
 

@@ -77,6 +77,27 @@ START_TEST(headers_that_do_not_fit_are_named)
 }
 END_TEST
 
+START_TEST(large_cookies_get_a_page_or_an_error)
+{
+	start("max-header-size: 16K\n");
+	origin_set(origin, "/*", "page", .headers = WORDS(formatted("X-Policy: %04000d", 0)));
+
+	for (int size = 5000; size <= 7000; size += 50) {
+		int passed =
+			fetch(server, "/", .headers = WORDS(formatted("Cookie: id=%0*d", size, 0)))
+				->status;
+		int stored = fetch(server, formatted("/%d", size),
+		                   .headers = WORDS(formatted("Cookie: _ga=%0*d", size, 0)))
+		                     ->status;
+
+		ck_assert_msg(passed == 200 || (size > 5000 && passed == 502), "%d: %d", size,
+		              passed);
+		ck_assert_msg(stored == 200 || (size > 5000 && stored == 431), "%d: %d", size,
+		              stored);
+	}
+}
+END_TEST
+
 START_TEST(slow_passing_requests_do_not_starve_renders)
 {
 	start("render-jobs: 1\npass-jobs: 1\n");
@@ -156,8 +177,8 @@ START_TEST(the_origin_may_be_a_unix_socket)
 }
 END_TEST
 
-SUITE(headers_that_do_not_fit_are_named, large_bodies_pass_both_ways,
-      a_chunked_upload_is_invited_and_arrives, errors_and_cuts_reach_the_visitor_as_they_are,
-      slow_passing_requests_do_not_starve_renders, upgrades_and_purges_are_not_forwarded,
-      a_write_invalidates_its_pages_without_a_listed_purge,
+SUITE(large_cookies_get_a_page_or_an_error, headers_that_do_not_fit_are_named,
+      large_bodies_pass_both_ways, a_chunked_upload_is_invited_and_arrives,
+      errors_and_cuts_reach_the_visitor_as_they_are, slow_passing_requests_do_not_starve_renders,
+      upgrades_and_purges_are_not_forwarded, a_write_invalidates_its_pages_without_a_listed_purge,
       announced_purges_are_obeyed_after_a_write_only, the_origin_may_be_a_unix_socket)

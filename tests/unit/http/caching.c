@@ -154,5 +154,28 @@ START_TEST(the_time_at_the_source_counts_as_age)
 }
 END_TEST
 
-SUITE(only_public_whole_answers_are_stored, an_answer_states_its_life_or_leaves_it_to_the_settings,
-      the_time_at_the_source_counts_as_age)
+START_TEST(retry_after_is_seconds_or_a_date)
+{
+	static const struct {
+		const char *headers;
+		int64_t seconds;
+	} rows[] = {
+		{"", 0},
+		{"Retry-After: 7", 7},
+		{"Retry-After: 7 hours", 0},
+		{"Retry-After: 99999999999999999999", 86400},
+		{"Retry-After: " IN_A_MINUTE, 59},
+		{"Retry-After: " A_MINUTE_AGO, 0},
+	};
+
+	EACH_ROW(row, rows)
+	{
+		AUTO(fields_free) struct fields headers = fields_from_lines(row->headers);
+
+		ck_assert_int_eq(seconds(caching_retry_after(&headers, NOW_NS)), row->seconds);
+	}
+}
+END_TEST
+
+SUITE(retry_after_is_seconds_or_a_date, only_public_whole_answers_are_stored,
+      an_answer_states_its_life_or_leaves_it_to_the_settings, the_time_at_the_source_counts_as_age)
