@@ -2,6 +2,7 @@
 #include "serve/server.h"
 
 #include <inttypes.h>
+#include <microhttpd.h>
 #include <sys/resource.h>
 
 #include "core/base/cleanup.h"
@@ -14,6 +15,7 @@
 #include "serve/net/redirector.h"
 
 #define DRAIN_NS (10 * SECOND)
+#define DRAIN_IDLE_NS SECOND
 #define DRAIN_STEP_NS (2 * MILLISECOND)
 
 /* For the tree, the hot set's files, the readers and the other listeners. */
@@ -182,6 +184,12 @@ bool server_reload(struct server *server, struct settings *settings, struct erro
 {
 	struct services *services = &server->services;
 	AUTO(view_close) struct view view = view_open(services->cache);
+
+	/* New settings are not shared yet, and the running ones are never written to. */
+	if (settings != view.settings && settings->max_header_derived &&
+	    view.settings->max_header_derived)
+		settings->max_header_bytes = view.settings->max_header_bytes;
+
 	const char *fixed = fixed_setting_changed(view.settings, settings);
 
 	if (fixed)
@@ -199,17 +207,32 @@ bool server_reload(struct server *server, struct settings *settings, struct erro
 	return true;
 }
 
+/*
+ * Where systemd holds the socket, a restart should fail no visitor. So one whose connection was
+ * accepted, and whose request is still on its way, gets a moment too.
+ */
+static bool loop_is_awaited(const struct server *server, const struct loop *loop, int64_t waited_ns)
+{
+	if (loop->active > 0)
+		return waited_ns < DRAIN_NS;
+	return server->listeners->site.inherited && waited_ns < DRAIN_IDLE_NS &&
+	       MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)
+	                       ->num_connections > 0;
+}
+
 static void loops_drain(struct server *server)
 {
-	int64_t deadline_ns = time_steady() + DRAIN_NS;
+	int64_t began_ns = time_steady();
 
 	server->services.draining = true;
 	for (size_t i = 0; i < server->loop_count; i++)
 		loop_quiesce(server->loops[i]);
 	listener_refuse(&server->listeners->site);
 
+	/* A loop may be in the middle of accepting, and not have counted that connection yet. */
+	time_sleep(DRAIN_STEP_NS);
 	for (size_t i = 0; i < server->loop_count; i++)
-		while (server->loops[i]->active > 0 && time_steady() < deadline_ns)
+		while (loop_is_awaited(server, server->loops[i], time_steady() - began_ns))
 			time_sleep(DRAIN_STEP_NS);
 }
 

@@ -50,19 +50,19 @@ static void derive_source(struct settings *settings)
 	else if (settings->site)
 		settings->source = SOURCE_SITE;
 
-	if (settings->site && list_empty(&settings->theme)) {
+	if (settings->site) {
 		path_absolute(settings->site, "theme", &theme);
-		list_add(&settings->theme, buffer_view(&theme));
+		list_add_unique(&settings->theme, buffer_view(&theme));
 	}
 }
 
-/* An application's cookies and an edge's tags both make for long headers. */
+/* An edge's tags make for long headers. */
 static void derive_header_room(struct settings *settings)
 {
-	bool roomy = settings->origin || settings->edge.strategy != EDGE_NONE;
-
-	if (!settings->max_header_bytes)
-		settings->max_header_bytes = roomy ? 32 * KIB : 16 * KIB;
+	settings->max_header_derived = settings->max_header_bytes == 0;
+	if (settings->max_header_derived)
+		settings->max_header_bytes =
+			settings->edge.strategy != EDGE_NONE ? 32 * KIB : 16 * KIB;
 }
 
 static void derive_from_machine(struct settings *settings)

@@ -100,6 +100,7 @@ struct settings {
 	size_t memory_bytes;
 	size_t max_connections;
 	size_t max_header_bytes;
+	bool max_header_derived; /* it was not set, so a reload keeps the running one */
 	int64_t idle_timeout_ns;
 	int64_t disk_timeout_ns; /* FOREVER for no limit */
 	bool compress;

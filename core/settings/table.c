@@ -108,7 +108,8 @@ const struct setting settings_table[] = {
          .prose = "Port 0 picks a free port. The address is printed at start.",
          .form = FORM_ADDRESS},
 	{"url", SETTING_TEXT, FIELD(url), NULL, "The public URL, such as https://example.com",
-         .prose = "It alone decides the host and the scheme that a source sees. It has no path.",
+         .prose = "It alone decides the host and the scheme that a source sees. It has no path, "
+                  "query or credentials.",
          .form = FORM_URL},
 	{"threads", SETTING_COUNT, FIELD(threads), NULL, "Event loops", .derived = "one per core",
          .least = 1, .most = THREADS_MAX},
@@ -119,13 +120,17 @@ const struct setting settings_table[] = {
          .prose = "With `content` they follow the page's bytes. `origin` keeps the origin's own.",
          .choices = CHOICES("content", "origin")},
 	{"max-connections", SETTING_COUNT, FIELD(max_connections), "10000",
-         "Connections that may be open at once", .least = 1, .most = 1000000},
+         "Connections that may be open at once",
+         .prose = "When that many are open, the one that has waited longest for a whole request is "
+                  "closed to make room.",
+         .least = 1, .most = 1000000},
 	{"max-header-size", SETTING_SIZE, FIELD(max_header_bytes), NULL,
          "Each connection's room for headers",
-         .prose = "A request's headers and those of its response must fit in it together. "
+         .prose = "A request's headers and those of its response must fit in it together, and "
+                  "cookies count twice. "
                   "The whole room is wiped after each request, so more of it costs CPU on every "
                   "hit.",
-         .derived = "32K with origin or edge, else 16K", .least = 8 * KIB, .most = MIB},
+         .derived = "32K with edge, else 16K", .least = 8 * KIB, .most = MIB},
 	{"idle-timeout", SETTING_DURATION, FIELD(idle_timeout_ns), "30s",
          "How long a silent connection is kept", .least = SECOND, .most = DAY},
 	{"disk-timeout", SETTING_DURATION, FIELD(disk_timeout_ns), "250ms",
@@ -138,12 +143,14 @@ const struct setting settings_table[] = {
                   "file server.",
          .value = "COMMAND"},
 	{"origin", SETTING_TEXT, FIELD(origin), NULL, "Render by asking this HTTP server",
-         .prose = "It is an http or https URL with no path, or `unix:PATH`.", .form = FORM_ORIGIN},
+         .prose = "It is an http or https URL with no path or credentials, or `unix:PATH`.",
+         .form = FORM_ORIGIN},
 	{"site", SETTING_TEXT, FIELD(site), NULL, "Render the Markdown site in this directory",
          .form = FORM_PATH},
 	{"theme", SETTING_LIST, FIELD(theme), NULL, "Files and directories to fingerprint",
-         .prose = "When their names or contents change, everything is purged.",
-         .derived = "a site's theme directory", .form = FORM_PATH},
+         .prose = "When their names or contents change, everything is purged. A site's own theme "
+                  "directory is always among them.",
+         .form = FORM_PATH},
 	{"on-theme-change", SETTING_CHOICE, FIELD(on_theme_change), "hard",
          "The purge that follows a change of theme",
          .prose = "After a `soft` one, visitors get the old page while the new one is rendered.",
@@ -158,8 +165,9 @@ const struct setting settings_table[] = {
 	{"max-waiters", SETTING_COUNT, FIELD(max_waiters), "4096",
          "Requests that may wait for renders at once", .least = 1, .most = 1000000},
 	{"max-page-size", SETTING_SIZE, FIELD(max_page_bytes), "8M",
-         "The largest answer that is stored", .prose = "Larger ones pass through.", .least = KIB,
-         .most = 1024 * MIB},
+         "The largest answer that is stored",
+         .prose = "A larger one from an origin passes through. From `exec` it is a failure.",
+         .least = KIB, .most = 1024 * MIB},
 	{"pass-jobs", SETTING_COUNT, FIELD(pass_jobs), "64",
          "Requests that may pass through to the source at once", .least = 1, .most = 10000},
 	{"pass-timeout", SETTING_DURATION, FIELD(pass_timeout_ns), "5m",
@@ -182,7 +190,8 @@ const struct setting settings_table[] = {
          .prose = "`auto` keeps a fifth of the disk's blocks free.", .none = "auto", .least = 1},
 	{"max-files", SETTING_COUNT, FIELD(max_files), "auto",
          "The most inodes that rendered pages may take",
-         .prose = "A page takes two. `auto` keeps a fifth of the disk's inodes free.",
+         .prose = "A page takes two; its directories are not counted. `auto` keeps a fifth of the "
+                  "disk's inodes free.",
          .none = "auto", .least = 1},
 
 	{"ignore-params", SETTING_LIST, FIELD(ignore_params), tracking_parameters,

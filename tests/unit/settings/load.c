@@ -71,7 +71,10 @@ START_TEST(defaults_follow_the_source)
 	ck_assert_int_eq(plain->disk_timeout_ns, 250 * MILLISECOND);
 	ck_assert_uint_eq(plain->memory_bytes, 32 * MIB);
 	ck_assert_uint_eq(plain->max_header_bytes, 16 * KIB);
-	ck_assert_uint_eq(load("origin: http://a", NULL)->max_header_bytes, 32 * KIB);
+	ck_assert_uint_eq(load("origin: http://a", NULL)->max_header_bytes, 16 * KIB);
+	ck_assert_uint_eq(load("edge: {strategy: swr-periodic}", NULL)->max_header_bytes, 32 * KIB);
+	ck_assert_uint_eq(list_count(&load("site: a\ntheme: extra.css", NULL)->theme), 2);
+	ck_assert_uint_eq(list_count(&load("site: a\ntheme: a/theme/", NULL)->theme), 1);
 	ck_assert(plain->compress && plain->threads > 0 && !plain->admin_listen);
 
 	ck_assert_int_eq(load("origin: http://a", NULL)->lifetimes.ttl_ns, HOUR);
