@@ -118,9 +118,12 @@ static bool tree_succeed(struct tree *tree, struct tree *earlier, struct error *
 
 	bool read = tree_read_purges(tree, error);
 
-	if (!tree->writable || tree_continues(tree, earlier))
+	if (tree_continues(tree, earlier))
 		return read;
-	return journal_inherit(tree, latest_ns, error);
+	if (tree->writable)
+		return journal_inherit(tree, latest_ns, error);
+	tree_distrust_before(tree, latest_ns);
+	return read;
 }
 
 static void cache_follow_tree(struct cache *cache, int64_t steady_ns)

@@ -15,6 +15,8 @@
 #define BOARD_DRAFT BOARD_NAME ".new"
 #define COST_SLOTS 8192
 #define FILTER_BYTES MIB
+#define FILTER_BITS (FILTER_BYTES * 8)
+#define TAG_BITS (FILTER_BITS / 4) /* their own, so that many URLs hide no mistyped tag */
 #define FILTER_PROBES 3
 
 typedef _Atomic uint64_t cell;
@@ -210,7 +212,9 @@ static bool filter_probe(struct cells *cells, enum scope_kind kind, struct text 
 	bool present = true;
 
 	for (uint64_t probe = 0; probe < FILTER_PROBES; probe++) {
-		uint64_t bit = (hash.low64 + probe * hash.high64) % (FILTER_BYTES * 8);
+		uint64_t number = hash.low64 + probe * hash.high64;
+		uint64_t bit = kind == SCOPE_TAG ? number % TAG_BITS
+		                                 : TAG_BITS + number % (FILTER_BITS - TAG_BITS);
 		unsigned char mask = (unsigned char)(1U << bit % 8);
 
 		if (cells->filter[bit / 8] & mask)
@@ -228,7 +232,7 @@ void board_note_page(struct board *board, const char *key, const struct list *ta
 
 	key_decode(key_path(key), true, &path);
 	for (size_t size = 1; size <= path.size; size++)
-		if (size == 1 || size == path.size || path.data[size] == '/')
+		if (size == 1 || path.data[size] == '/')
 			filter_probe(board->own, SCOPE_PREFIX, (struct text){path.data, size},
 			             true);
 	filter_probe(board->own, SCOPE_URL, buffer_view(&path), true);

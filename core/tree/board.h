@@ -44,7 +44,7 @@ uint64_t board_generation(const struct board *board);
 uint64_t board_last_id(const struct board *board);
 void board_announce(struct board *board, uint64_t last_id);
 
-/* A filter of the URLs, tags and prefixes that stored pages have had. It may err towards "yes". */
+/* A filter of stored pages' URLs, tags and shorter prefixes. It may err towards "yes". */
 void board_note_page(struct board *board, const char *key, const struct list *tags);
 bool board_has_seen(const struct board *board, enum scope_kind kind, const char *value);
 

@@ -183,10 +183,15 @@ bool tree_continues(struct tree *tree, struct tree *earlier)
 	       ledger_read(tree->state_fd, &cursor, &reader, &unreadable) && sought.found;
 }
 
-void tree_distrust(struct tree *tree)
+void tree_distrust_before(struct tree *tree, int64_t instant_ns)
 {
 	LOCKED(&tree->reading);
 
-	floor_raise(tree, board_take_instant(tree->board));
+	floor_raise(tree, instant_ns);
 	tree->version++;
+}
+
+void tree_distrust(struct tree *tree)
+{
+	tree_distrust_before(tree, board_take_instant(tree->board));
 }

@@ -77,8 +77,9 @@ bool tree_read_purges(struct tree *tree, struct error *error);
 /* For a process that can't write: takes up a later cutoff from the stamp, if that is readable. */
 void tree_follow_stamp(struct tree *tree);
 
-/* Makes this process treat every page that the tree now has as purged. */
+/* Makes this process treat every page that the tree now has, or had then, as purged. */
 void tree_distrust(struct tree *tree);
+void tree_distrust_before(struct tree *tree, int64_t instant_ns);
 
 /* Reads what was appended since, if anything. The result changes whenever the purges do. */
 uint64_t tree_catch_up(struct tree *tree);

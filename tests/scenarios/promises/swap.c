@@ -10,7 +10,7 @@
 static struct server *server_on_a_link(struct origin *origin)
 {
 	shell("mkdir one two; ln -s one tree");
-	return server_before(origin, "");
+	return server_before(origin, "", .faulty = true);
 }
 
 /* Returns once the server has the other tree, by a file that only that one holds. */
@@ -55,6 +55,20 @@ START_TEST(a_purge_made_after_the_copy_is_carried_over)
 	expect_body(server, "/a", "new");
 	server_restart(server);
 	expect_body(server, "/b", "new");
+}
+END_TEST
+
+START_TEST(a_purge_is_carried_over_to_a_tree_that_cannot_be_written)
+{
+	struct origin *origin = origin_start();
+	struct server *server = server_on_a_link(origin);
+
+	page_store(server, origin, "/a", "old", "new");
+	shell("cp -a one/. two");
+	vpcache(server, "purge", "/a");
+	fault_start(FAULT_WRITE, "two*", EROFS);
+	swap_to(server, "two");
+	expect_body(server, "/a", "new");
 }
 END_TEST
 
@@ -184,4 +198,5 @@ SUITE(a_copy_that_has_every_purge_costs_no_render, a_purge_made_after_the_copy_i
       a_request_after_a_swap_and_a_purge_never_takes_the_old_trees_flight,
       a_purge_right_after_a_swap_waits_until_a_busy_server_has_looked,
       copying_over_the_clock_neither_kills_the_server_nor_hides_a_purge,
-      a_plain_server_outlives_it_too, a_rollback_is_not_answered_with_304)
+      a_purge_is_carried_over_to_a_tree_that_cannot_be_written, a_plain_server_outlives_it_too,
+      a_rollback_is_not_answered_with_304)
