@@ -28,7 +28,6 @@ static void reload(struct call *call, struct server *server)
 {
 	AUTO(settings_release) struct settings *settings = NULL;
 	struct error error;
-	struct error again;
 
 	if (settings_load(&call->input, &settings, &error) &&
 	    server_reload(server, settings, &error)) {
@@ -38,8 +37,8 @@ static void reload(struct call *call, struct server *server)
 		return;
 	}
 
-	/* A slip in the settings must not hold up the log's rotation, or a renewed certificate. */
-	server_reload(server, call->settings, &again);
+	/* One bad file must not hold up the log's rotation, a new token or a certificate. */
+	server_reopen(server);
 	log_line("cannot reload, so the old settings stay: %s", error.message);
 }
 
@@ -94,7 +93,7 @@ const struct command command_serve = {
 	.summary = "Serve the tree, and render what is missing",
 	.description =
 		"Serves the pages in the tree over HTTP. With a source (exec, origin or site), a "
-                "page "
+		"page "
 		"that is missing, purged or expired is rendered once, however many ask for it, and "
 		"stored. With none, this is a plain file server that writes nothing.\n\n"
 		"At the start, and whenever the theme's files change, it compares the theme's "
@@ -102,11 +101,11 @@ const struct command command_serve = {
 		"address once it is ready.\n\n"
 		"SIGHUP reloads the settings, the certificate and the admin token, and reopens the "
 		"access log, without dropping a connection. If the new settings are bad, the old "
-                "ones "
+		"ones "
 		"stay. Changing the tree, a listener, the kind of source, threads, "
-                "max-connections, "
+		"max-connections, "
 		"max-header-size or idle-timeout takes a restart. SIGTERM and SIGINT give the "
-                "requests "
+		"requests "
 		"under way ten seconds to end.",
 	.examples =
 		(const struct example[]){

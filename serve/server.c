@@ -185,9 +185,8 @@ bool server_reload(struct server *server, struct settings *settings, struct erro
 	struct services *services = &server->services;
 	AUTO(view_close) struct view view = view_open(services->cache);
 
-	/* New settings are not shared yet, and the running ones are never written to. */
-	if (settings != view.settings && settings->max_header_derived &&
-	    view.settings->max_header_derived)
+	/* The new settings are not shared yet, so they may be written to. */
+	if (settings->max_header_derived && view.settings->max_header_derived)
 		settings->max_header_bytes = view.settings->max_header_bytes;
 
 	const char *fixed = fixed_setting_changed(view.settings, settings);
@@ -205,6 +204,20 @@ bool server_reload(struct server *server, struct settings *settings, struct erro
 	relays_reload(services->relays);
 	keeper_wake(server->keeper);
 	return true;
+}
+
+void server_reopen(struct server *server)
+{
+	struct services *services = &server->services;
+	AUTO(view_close) struct view view = view_open(services->cache);
+	struct error ignored;
+
+	access_log_open(services->access_log, view.settings->access_log, &ignored);
+	admin_reload(server->admin, view.settings, &ignored);
+	if (view.settings->tls_cert)
+		certificate_load(view.settings, &ignored);
+	if (relay_check(view.settings, &ignored))
+		relays_reload(services->relays);
 }
 
 /*
