@@ -4,7 +4,7 @@
 #include <poll.h>
 
 #include "core/base/cleanup.h"
-#include "core/http/conditions.h"
+#include "core/http/caching.h"
 #include "core/http/location.h"
 #include "render/warm/listing.h"
 
@@ -82,18 +82,6 @@ static bool spool_finish(struct spool *spool, bool whole, struct error *error)
 	return whole && !spool->fault.message[0];
 }
 
-/* RFC 9110 10.2.3. */
-static int64_t retry_after_of(const struct fields *headers)
-{
-	const char *value = fields_get(headers, "Retry-After");
-	uint64_t seconds;
-	int64_t date_ns;
-
-	if (text_to_number(text_of(value), &seconds))
-		return (int64_t)MIN(seconds, RETRY_AFTER_MAX_NS / SECOND) * SECOND;
-	return value && http_date_parse(value, &date_ns) ? date_ns - time_wall() : 0;
-}
-
 static bool spool_render(struct gathering *gathering, const char *target, struct spool *spool,
                          struct error *error)
 {
@@ -118,7 +106,7 @@ static bool spool_render(struct gathering *gathering, const char *target, struct
 	bool whole = gathering->source->type->render(gathering->source, &ask, &spool->sink, error);
 	struct warming warming = {
 		.status = spool->status,
-		.retry_after_ns = retry_after_of(&spool->headers),
+		.retry_after_ns = caching_retry_after(&spool->headers, time_wall()),
 	};
 
 	pace_leave(gathering->pace, warming_busy(&warming) ? &warming : NULL);

@@ -198,6 +198,36 @@ START_TEST(with_socket_activation_a_restart_refuses_no_connection)
 }
 END_TEST
 
+static bool a_late_request_is_answered(void)
+{
+	struct visit *late = visit_open("unix:web.sock");
+	struct process *server = activate();
+
+	/* Connections are accepted in order, so after this the first one has been. */
+	expect_reply(fetch(NULL, "/", .address = "unix:web.sock"), 200, "home");
+	process_signal(server, SIGTERM);
+	time_sleep(200 * MILLISECOND);
+
+	bool answered = wire_send(&late->wire, TEXT("GET / HTTP/1.1\r\nHost: a\r\n\r\n")) &&
+	                visit_read(late)->status == 200;
+
+	visit_close(late);
+	expect_exit(server, 0);
+	return answered;
+}
+
+START_TEST(with_socket_activation_a_stop_awaits_a_request_that_is_on_its_way)
+{
+	scratch_write("tree/index.html", "home");
+	settings_write(NULL, "");
+	passed_fd = socket_make("web.sock", SOCK_STREAM);
+	ck_assert_int_eq(listen(passed_fd, SOMAXCONN), 0);
+
+	/* The wait is short, and on a busy machine the visitor may miss it. */
+	eventually(a_late_request_is_answered());
+}
+END_TEST
+
 static const char *notice_await(int fd)
 {
 	char notice[256] = "";
@@ -227,4 +257,5 @@ SUITE(it_listens_on_ipv6, it_listens_on_a_unix_socket_also_after_a_crash,
       sighup_takes_new_settings_and_keeps_the_old_if_they_are_bad,
       sighup_drops_no_request_that_waits_for_a_render,
       with_socket_activation_a_restart_refuses_no_connection,
+      with_socket_activation_a_stop_awaits_a_request_that_is_on_its_way,
       it_tells_the_service_manager_when_it_is_ready)
