@@ -209,7 +209,7 @@ const char *caching_refusal(const struct exchange *exchange)
 	if (is_wrongly_encoded(headers))
 		return "it varies by Accept-Encoding, but has a coding that was not asked for";
 	if (exchange->status / 100 == 3 &&
-	    location_is_self(exchange->url, exchange->key, fields_get(headers, "Location")))
+	    location_is_self(exchange->settings, exchange->key, fields_get(headers, "Location")))
 		return "it redirects to itself";
 
 	/* An empty 200 with no cache headers, which is asked for because of what it sets off. */

@@ -4,6 +4,8 @@
 #include "core/base/timing.h"
 #include "core/http/fields.h"
 
+struct settings;
+
 /* The source left a duration to the settings. */
 #define UNSAID INT64_C(-1)
 
@@ -24,7 +26,7 @@ struct freshness {
 /* A source's answer to a GET that carried no cookies and no credentials. */
 struct exchange {
 	const char *key;
-	const char *url; /* the public scheme and authority, or NULL */
+	const struct settings *settings;
 	unsigned status;
 	const struct fields *headers;
 	int64_t asked_ns; /* wall times */

@@ -6,6 +6,7 @@
 #include "core/base/cleanup.h"
 #include "core/http/location.h"
 #include "core/http/members.h"
+#include "core/settings/settings.h"
 
 /* Sources separate the tags of these with commas, with spaces, or with both. */
 static const char *const plain_tag_headers[] = {"Cache-Tag", "Surrogate-Key", "X-Cache-Tags"};
@@ -117,7 +118,7 @@ void caching_invalidated(const struct exchange *exchange, struct list *targets)
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
 		AUTO(buffer_free) struct buffer target = {0};
 
-		if (location_on_site(exchange->url, exchange->key,
+		if (location_on_site(exchange->settings->url, exchange->key,
 		                     fields_get(exchange->headers, names[i]), &target))
 			list_add_unique(targets, buffer_view(&target));
 	}

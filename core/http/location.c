@@ -70,8 +70,9 @@ bool location_on_site(const char *url, const char *key, const char *reference,
 	return true;
 }
 
-bool location_is_self(const char *url, const char *key, const char *reference)
+bool location_is_self(const struct settings *settings, const char *key, const char *reference)
 {
+	const char *url = settings->url;
 	AUTO(buffer_free) struct buffer target = {0};
 	char target_key[KEY_MAX_BYTES + 1];
 
@@ -80,7 +81,7 @@ bool location_is_self(const char *url, const char *key, const char *reference)
 		buffer_add_string(&target, reference);
 	else if (!location_on_site(url, key, reference, &target))
 		return false;
-	return key_normalise(buffer_view(&target), NULL, target_key) == KEY_SOUND &&
+	return key_normalise(buffer_view(&target), settings, target_key) == KEY_SOUND &&
 	       strcmp(target_key, key) == 0;
 }
 

@@ -1,7 +1,7 @@
 /* Where a Location or a Content-Location leads. Pure functions. */
 #pragma once
 
-#include "core/base/buffer.h"
+#include "core/settings/settings.h"
 
 /* The parts of an http or https URL, as they are written. The host is empty for anything else. */
 struct place {
@@ -22,8 +22,8 @@ struct place place_of(const char *url);
 bool location_on_site(const char *url, const char *key, const char *reference,
                       struct buffer *target);
 
-/* Whether the reference leads back to the key, in any spelling. */
-bool location_is_self(const char *url, const char *key, const char *reference);
+/* Whether the reference leads back to the key, in any spelling and with any ignored parameter. */
+bool location_is_self(const struct settings *settings, const char *key, const char *reference);
 
 /*
  * If an absolute reference names the origin, or the public host with the origin's port or scheme,

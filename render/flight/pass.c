@@ -77,7 +77,7 @@ static bool take_head(struct sink *sink, unsigned status, struct fields *headers
 	struct pass *pass = CONTAINER_OF(sink, struct pass, sink);
 	struct flight *flight = pass->flight;
 	AUTO(result_free) struct result result = {.status = status, .size_bytes = size_bytes};
-	struct exchange exchange = {flight->key, flight->view.settings->url, status, headers, 0, 0};
+	struct exchange exchange = {flight->key, flight->view.settings, status, headers, 0, 0};
 
 	/* Before the visitor has the answer, so that their next request sees its effect. */
 	if (!caching_is_safe(flight->method)) {

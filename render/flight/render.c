@@ -149,7 +149,7 @@ static bool take_head(struct sink *sink, unsigned status, struct fields *headers
 		return false;
 
 	struct exchange exchange = {
-		render->flight->key, settings->url,    result->status,
+		render->flight->key, settings,         result->status,
 		&result->headers,    render->asked_ns, time_wall(),
 	};
 	const char *refusal = caching_refusal(&exchange);

@@ -204,7 +204,7 @@ static void judge_storing(const struct prober *prober, const struct visit *home)
 	int64_t now_ns = time_wall();
 	const struct exchange exchange = {
 		.key = buffer_string(&home->target),
-		.url = prober->settings->url,
+		.settings = prober->settings,
 		.status = home->answer.status,
 		.headers = &home->answer.headers,
 		.asked_ns = now_ns,

@@ -4,6 +4,7 @@
 #include "core/http/conditions.h"
 #include "core/http/forward.h"
 #include "core/http/media.h"
+#include "core/settings/settings.h"
 #include "tests/fuzz/fuzz.h"
 
 #define BODY_BYTES 1000
@@ -35,7 +36,8 @@ static void as_response(const struct fields *fields)
 	AUTO(fields_free) struct fields kept = {0};
 	AUTO(list_free) struct list names = {0};
 	AUTO(list_free) struct list scratch = {0};
-	struct exchange exchange = {"/a", "https://example.com", 200, fields, NOW_NS, NOW_NS};
+	const struct settings settings = {.source = SOURCE_ORIGIN, .url = "https://example.com"};
+	struct exchange exchange = {"/a", &settings, 200, fields, NOW_NS, NOW_NS};
 	struct freshness freshness = caching_freshness(&exchange);
 
 	require(caching_refusal(&exchange) || !fields_get(fields, "Set-Cookie"));

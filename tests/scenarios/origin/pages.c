@@ -50,6 +50,9 @@ START_TEST(a_redirect_to_itself_is_never_stored)
 	origin_set(origin, "/self", "", .status = 301,
 	           .headers = WORDS(formatted("Location: %s/self", origin->url)));
 	expect_header(expect_status(server, "/self", 301), "Location", "https://blog.test/self");
+	origin_set(origin, "/self", "", .status = 301,
+	           .headers = WORDS("Location: /self?utm_source=a"));
+	expect_status(server, "/self", 301);
 	origin_set(origin, "/self", "mended");
 	expect_body(server, "/self", "mended");
 }

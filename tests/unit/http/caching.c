@@ -2,6 +2,7 @@
 #include "core/http/caching.h"
 
 #include "core/base/cleanup.h"
+#include "core/settings/settings.h"
 #include "tests/support/lines.h"
 #include "tests/support/suite.h"
 
@@ -13,7 +14,10 @@
 
 static struct exchange exchange_of(unsigned status, const struct fields *headers)
 {
-	return (struct exchange){"/a/%D0%B6", "https://blog.test", status, headers, NOW_NS, NOW_NS};
+	static const struct settings settings = {.source = SOURCE_ORIGIN,
+	                                         .url = "https://blog.test"};
+
+	return (struct exchange){"/a/%D0%B6", &settings, status, headers, NOW_NS, NOW_NS};
 }
 
 START_TEST(only_public_whole_answers_are_stored)

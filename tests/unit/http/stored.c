@@ -2,6 +2,7 @@
 #include "core/http/caching.h"
 
 #include "core/base/cleanup.h"
+#include "core/settings/settings.h"
 #include "tests/support/lines.h"
 #include "tests/support/suite.h"
 
@@ -114,7 +115,8 @@ START_TEST(a_successful_write_invalidates_on_this_site_only)
 		AUTO(fields_free) struct fields headers = fields_from_lines(row->headers);
 		AUTO(list_free) struct list targets = {0};
 		struct exchange exchange = {.key = "/a/b",
-		                            .url = "https://blog.test",
+		                            .settings =
+		                                    &(struct settings){.url = "https://blog.test"},
 		                            .status = row->status,
 		                            .headers = &headers};
 
