@@ -6,8 +6,9 @@
 #define TAG_LIMIT_BYTES 1024
 #define HEADER_LIMIT_BYTES 16384
 
-/* The free plan's burst. No test lasts long enough to rely on the five more that a minute adds. */
+/* The free plan. */
 #define CLOUDFLARE_BURST 25
+#define CLOUDFLARE_CALL_NS (MINUTE / 5)
 
 static void add_split(const char *joined, char separator, struct list *tags)
 {
@@ -72,7 +73,9 @@ static void cdn_answer(const struct origin_request *request, struct origin_answe
 
 	if (strcmp(request->method, "POST") != 0 || !tags_sound(&tags))
 		breach = "its method or a tag is wrong";
-	if (cloudflare && ++cdn->calls > CLOUDFLARE_BURST)
+
+	cdn->earned_ns = MAX(cdn->earned_ns, request->arrived_ns) + CLOUDFLARE_CALL_NS;
+	if (cloudflare && cdn->earned_ns - request->arrived_ns > CLOUDFLARE_BURST * CLOUDFLARE_CALL_NS)
 		breach = "it is over the rate limit";
 
 	if (breach) {

@@ -21,7 +21,7 @@ struct cdn {
 
 	pthread_mutex_t mutex;
 	struct list purged;
-	size_t calls;
+	int64_t earned_ns; /* when the calls so far will have been earned back */
 	const char *breach;
 };
 

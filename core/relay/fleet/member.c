@@ -246,8 +246,7 @@ static bool join(const struct view *view, struct member *member, struct error *e
 	else if (end.total > 0)
 		reason = "this node joined after the fleet's earlier purges";
 	else if (member->trouble && has_pages)
-		reason = "this node served before it could join, and Redis may have lost purges "
-		         "since";
+		reason = "this node served before it could join the fleet";
 
 	/* A new node with no pages has given the edge none. */
 	if (reason && !purge_everything(view, reason, returning || has_pages, error))

@@ -174,6 +174,25 @@ START_TEST(a_page_with_too_many_tags_is_purged_by_any)
 }
 END_TEST
 
+START_TEST(a_source_s_word_to_caches_does_not_make_the_edge_keep_what_no_purge_reaches)
+{
+	struct stage stage = stage_start(CDN_CLOUDFLARE, "tag-purge", "");
+
+	origin_set(stage.origin, "/a", "page",
+	           .headers = WORDS(CONTROL ": max-age=3600", "Surrogate-Control: max-age=3600",
+	                            "Cloudflare-" CONTROL ": max-age=3600"));
+	origin_set(stage.origin, "/b", "page",
+	           .headers = WORDS("Cache-Control: max-age=3600", "Vary: *"));
+
+	struct reply *bypassed = fetch(stage.server, "/a", .headers = WORDS("Cookie: session=1"));
+
+	expect_header(bypassed, CONTROL, "no-store");
+	expect_header(bypassed, "Cloudflare-" CONTROL, NULL);
+	expect_header(bypassed, "Surrogate-Control", NULL);
+	expect_header(fetch(stage.server, "/b"), CONTROL, "no-store");
+}
+END_TEST
+
 START_TEST(a_page_that_only_browsers_may_not_keep_is_kept_by_the_edge)
 {
 	struct stage stage = stage_start(CDN_CLOUDFLARE, "tag-purge", "");
@@ -208,5 +227,6 @@ SUITE(tag_purge_keeps_a_page_for_a_day_and_browsers_not_at_all, fastly_gets_its_
       stale_and_fallback_answers_are_not_kept, a_page_purged_during_its_render_is_not_kept,
       bypassed_answers_get_none_of_the_headers, variants_are_kept_from_an_edge_that_ignores_vary,
       a_route_may_still_instruct_browsers, a_page_with_too_many_tags_is_purged_by_any,
+      a_source_s_word_to_caches_does_not_make_the_edge_keep_what_no_purge_reaches,
       a_page_that_only_browsers_may_not_keep_is_kept_by_the_edge,
       the_edge_sends_nothing_stale_that_the_source_forbids)

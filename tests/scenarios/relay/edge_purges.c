@@ -110,14 +110,16 @@ START_TEST(commands_share_cloudflare_s_allowance)
 
 	settings_write(NULL, cdn_settings(cdn, "tag-purge"));
 	scratch_make_directory("tree");
-	purge_many(1900);
 
-	/* That took 19 of the 25 calls, and this needs 19 more. */
-	struct process *second = process_start(
-		"sh", .arguments = WORDS("-c", "\"$VPCACHE\" purge $(seq -f /page/%g 1900)"));
+	struct process *purge = purge_many(300);
 
-	expect_contains(expect_exit(second, 3)->err, "rate limit");
-	ck_assert_uint_eq(origin_requests(cdn->api), 25);
+	ck_assert_uint_eq(origin_requests(cdn->api), 3);
+	for (int i = 0; i < 100 && purge->status == 0; i++)
+		purge = vpcache_try(NULL, "purge", formatted("/%d", i));
+
+	/* The stand-in fails the test if there were too many. */
+	expect_contains(expect_exit(purge, 3)->err, "rate limit");
+	ck_assert_uint_ge(origin_requests(cdn->api), 25);
 }
 END_TEST
 

@@ -96,8 +96,7 @@ END_TEST
 START_TEST(turning_the_edge_on_relays_only_what_it_could_still_hold)
 {
 	struct cdn *cdn = cdn_start(CDN_CLOUDFLARE);
-	struct server *server =
-		server_start("exec: echo page\nmax-header-size: 32K\n", .faulty = true);
+	struct server *server = server_start("exec: echo page\n", .faulty = true);
 
 	vpcache(server, "purge", "/ancient");
 	clock_advance(2 * DAY);
