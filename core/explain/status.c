@@ -115,8 +115,10 @@ bool explain_status(const struct view *view, json_t *server, json_t **answer, st
 
 	for (size_t i = 0; i < view->settings->route_count; i++)
 		json_object_set_new(routes, view->settings->routes[i].name, verdict_counts());
+
+	/* A failing disk is when the rest of the answer matters most. */
 	if (!walk_all(view, survey_visit, &survey, error))
-		return false;
+		answer_warn(status, "the counts are too low: %s", error->message);
 
 	json_object_set_new(status, "tree", json_from_string(view->tree->path));
 	json_object_set_new(status, "cutoff", json_from_time(summary.cutoff_ns));

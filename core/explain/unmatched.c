@@ -14,6 +14,7 @@
 struct inquiry {
 	const struct view *view;
 	size_t names_left;
+	size_t doubts;
 };
 
 /* A rendered file answers only for its own key, so its name alone proves nothing. */
@@ -77,8 +78,9 @@ static void add_twins(const char *key, struct list *twins)
 		place_keys(file.data, twins);
 }
 
-static char *url_doubt(const struct view *view, const char *key)
+static char *url_doubt(const struct inquiry *inquiry, const char *key)
 {
+	const struct view *view = inquiry->view;
 	AUTO(list_free) struct list twins = {0};
 
 	if (url_has_page(view, key))
@@ -89,7 +91,8 @@ static char *url_doubt(const struct view *view, const char *key)
 			"whatever is purged; replace or delete the file",
 			key);
 
-	add_twins(key, &twins);
+	if (inquiry->doubts < WARNINGS_MAX)
+		add_twins(key, &twins);
 	LIST_EACH(twin, &twins)
 		if (url_has_page(view, twin))
 			return string_format("no page is stored for %.200s; did you mean %.200s?",
@@ -158,7 +161,7 @@ static char *scope_doubt(struct inquiry *inquiry, const struct scope *scope)
 {
 	switch (scope->kind) {
 	case SCOPE_URL:
-		return url_doubt(inquiry->view, scope->value);
+		return url_doubt(inquiry, scope->value);
 	case SCOPE_PREFIX:
 		return prefix_doubt(inquiry, scope->value);
 	case SCOPE_ROUTE:
@@ -173,15 +176,15 @@ static char *scope_doubt(struct inquiry *inquiry, const struct scope *scope)
 
 void unmatched_warn(json_t *answer, const struct view *view, const struct scopes *scopes)
 {
-	struct inquiry inquiry = {view, NAMES_MAX};
-	size_t count = 0;
+	struct inquiry inquiry = {.view = view, .names_left = NAMES_MAX};
 
 	for (size_t i = 0; i < scopes->count; i++) {
 		AUTO(pointer_free) char *doubt = scope_doubt(&inquiry, &scopes->items[i]);
 
-		if (doubt && ++count <= WARNINGS_MAX)
+		if (doubt && ++inquiry.doubts <= WARNINGS_MAX)
 			answer_warn(answer, "%s", doubt);
 	}
-	if (count > WARNINGS_MAX)
-		answer_warn(answer, "%zu more of the scopes match no page", count - WARNINGS_MAX);
+	if (inquiry.doubts > WARNINGS_MAX)
+		answer_warn(answer, "%zu more of the scopes match no page",
+		            inquiry.doubts - WARNINGS_MAX);
 }

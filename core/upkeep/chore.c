@@ -10,10 +10,16 @@
 
 bool chore_walk(const struct chore *chore, walk_visit *visit, void *context, struct error *error)
 {
-	for (unsigned shard = 0; shard < WALK_SHARDS && !chore_stopping(chore); shard++)
-		if (!walk_shard(chore->view, shard, visit, context, error))
-			return false;
-	return true;
+	struct error failure;
+	bool whole = true;
+
+	for (unsigned shard = 0; shard < WALK_SHARDS && !chore_stopping(chore); shard++) {
+		if (!walk_shard(chore->view, shard, visit, context, &failure)) {
+			*error = failure;
+			whole = false;
+		}
+	}
+	return whole;
 }
 
 static bool placed_before(const struct tree *tree, const char *file, int64_t instant_ns)

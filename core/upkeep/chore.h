@@ -18,7 +18,7 @@ static inline bool chore_stopping(const struct chore *chore)
 	return chore->ticker && ticker_stopping(chore->ticker);
 }
 
-/* Visits the rendered pages, a shard at a time. */
+/* Visits the rendered pages, a shard at a time. If one fails, the others are still visited. */
 bool chore_walk(const struct chore *chore, walk_visit *visit, void *context, struct error *error);
 
 /* As store_remove, but a page stays while it hides a generator's file, which would be served. */
@@ -35,8 +35,10 @@ bool fold_purges(const struct chore *chore, struct error *error);
 #define EVICT_START_PERCENT 90
 #define EVICT_STOP_PERCENT 85
 
+/* These two log what fails, count it in the report, and go on. */
+
 /* Samples the shards from `*shard` on, and evicts the worst few while above that share. */
-bool evict_batch(const struct chore *chore, unsigned *shard, int percent, struct error *error);
+void evict_batch(const struct chore *chore, unsigned *shard, int percent);
 
 /* Evicts until there is room, or nothing is left to evict. */
-bool evict_fully(const struct chore *chore, struct error *error);
+void evict_fully(const struct chore *chore);

@@ -83,20 +83,29 @@ static void sample_free(struct sample *sample)
 		page_release(&sample->worst[i].page);
 }
 
-static bool sample_take(struct sample *sample, unsigned *shard, struct error *error)
+/* One file that can't be read or deleted must not keep the tree full, so eviction goes past it. */
+static void note_failure(const struct chore *chore, enum trouble trouble, const struct error *error)
 {
-	unsigned walked = 0;
+	chore->report->failures++;
+	counters_trouble(chore->view->counters, trouble, "cannot evict: %s", error->message);
+}
 
-	for (; walked < WALK_SHARDS && sample->seen < SAMPLE_PAGES; walked++) {
+static void sample_take(const struct chore *chore, struct sample *sample, unsigned *shard)
+{
+	unsigned whole = 0;
+	struct error error;
+
+	for (unsigned i = 0; i < WALK_SHARDS && sample->seen < SAMPLE_PAGES; i++) {
 		*shard = (*shard + 1) % WALK_SHARDS;
-		if (!walk_shard(sample->view, *shard, sample_visit, sample, error))
-			return false;
+		if (walk_shard(sample->view, *shard, sample_visit, sample, &error))
+			whole++;
+		else
+			note_failure(chore, TROUBLE_READ, &error);
 	}
 
 	/* Without this, a tree that someone emptied by hand would look full for a day. */
-	if (walked == WALK_SHARDS)
+	if (whole == WALK_SHARDS)
 		census_end(&sample->census, sample->view);
-	return true;
 }
 
 static bool above(const struct view *view, int percent)
@@ -106,75 +115,63 @@ static bool above(const struct view *view, int percent)
 	return room_exceeds(&room, percent);
 }
 
-static bool evict_page(const struct chore *chore, const struct page *page, struct error *error)
+static void evict_page(const struct chore *chore, const struct page *page)
 {
+	struct error error;
 	bool removed;
 
-	if (!chore_remove(chore, page, &removed, error))
-		return false;
+	if (!chore_remove(chore, page, &removed, &error))
+		note_failure(chore, TROUBLE_STORE, &error);
 	chore->report->evicted += removed;
 	chore->view->counters->evictions += removed;
-	return true;
 }
 
-bool evict_batch(const struct chore *chore, unsigned *shard, int percent, struct error *error)
+void evict_batch(const struct chore *chore, unsigned *shard, int percent)
 {
 	AUTO(sample_free)
 	struct sample sample = {.view = chore->view, .census = census_begin(chore->view)};
 
-	if (!sample_take(&sample, shard, error))
-		return false;
+	sample_take(chore, &sample, shard);
 
 	uint64_t enough = chore->report->evicted + sample.seen / SAMPLE_SHARE + 1;
 
 	for (size_t i = 0; i < sample.count && above(chore->view, percent); i++) {
 		if (sample.worst[i].worth != WORTHLESS && chore->report->evicted >= enough)
 			break;
-		if (!evict_page(chore, sample.worst[i].page, error))
-			return false;
+		evict_page(chore, sample.worst[i].page);
 	}
-	return true;
 }
-
-struct clearing {
-	const struct chore *chore;
-	struct error *error;
-	bool failed;
-};
 
 static bool clear_worthless(struct page *page, bool damaged, void *context)
 {
-	struct clearing *clearing = context;
-	const struct view *view = clearing->chore->view;
+	const struct chore *chore = context;
 
-	if (!clearing->failed && worth_of(view, page, damaged) == WORTHLESS &&
-	    above(view, EVICT_STOP_PERCENT))
-		clearing->failed = !evict_page(clearing->chore, page, clearing->error);
-	return !clearing->failed;
+	if (worth_of(chore->view, page, damaged) == WORTHLESS &&
+	    above(chore->view, EVICT_STOP_PERCENT))
+		evict_page(chore, page);
+	return true;
 }
 
-bool evict_fully(const struct chore *chore, struct error *error)
+void evict_fully(const struct chore *chore)
 {
-	struct clearing clearing = {chore, error, false};
 	unsigned shard = 0;
+	struct error error;
 
 	if (!above(chore->view, EVICT_START_PERCENT))
-		return true;
+		return;
 
 	/* With time for a whole walk, no useful page need go while a useless one stays. */
-	if (!chore_walk(chore, clear_worthless, &clearing, error) || clearing.failed)
-		return false;
+	if (!chore_walk(chore, clear_worthless, (void *)chore, &error))
+		note_failure(chore, TROUBLE_READ, &error);
 
 	for (unsigned in_vain = 0;
 	     in_vain < WALK_SHARDS && above(chore->view, EVICT_STOP_PERCENT);) {
 		uint64_t before = chore->report->evicted;
 		unsigned first = shard;
 
-		if (!evict_batch(chore, &shard, EVICT_STOP_PERCENT, error))
-			return false;
+		evict_batch(chore, &shard, EVICT_STOP_PERCENT);
 		in_vain += (shard - first - 1) % WALK_SHARDS + 1;
 		if (chore->report->evicted > before)
 			in_vain = 0;
 	}
-	return true;
 }

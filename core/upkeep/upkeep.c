@@ -35,11 +35,15 @@ bool upkeep_run(const struct view *view, struct upkeep_report *report, struct er
 	struct chore chore = {view, report, NULL};
 	AUTO(fd_close) int lock_fd = -1;
 
-	if (!tree_lock(view->tree, LOCK_GC, true, &lock_fd, error) || !sweep_tree(&chore, error))
+	if (!tree_lock(view->tree, LOCK_GC, true, &lock_fd, error))
 		return false;
 
-	/* Folding needs a little space of its own, and its failure must not leave the disk full. */
-	return evict_fully(&chore, error) && fold_purges(&chore, error);
+	bool swept = sweep_tree(&chore, error);
+
+	/* No other chore's failure may leave the disk full, and folding needs a little space. */
+	evict_fully(&chore);
+	return swept && fold_purges(&chore, error) &&
+	       (report->failures == 0 || error_set(error, 0, "some pages could not be evicted"));
 }
 
 static bool view_needs_upkeep(struct view *view)
@@ -74,7 +78,6 @@ static int64_t evicting_turn(struct ticker *ticker, void *context)
 	struct upkeep *upkeep = context;
 	AUTO(view_close) struct view view = view_open(upkeep->cache);
 	struct upkeep_report report = {0};
-	struct error error;
 
 	if (!view_needs_upkeep(&view))
 		return SECOND;
@@ -84,8 +87,7 @@ static int64_t evicting_turn(struct ticker *ticker, void *context)
 	if (goal == 0)
 		return time_steady() < upkeep->busy_until_ns ? BUSY_REST_NS : IDLE_REST_NS;
 
-	if (!evict_batch(&(struct chore){&view, &report, ticker}, &upkeep->shard, goal, &error))
-		counters_trouble(view.counters, TROUBLE_STORE, "cannot evict: %s", error.message);
+	evict_batch(&(struct chore){&view, &report, ticker}, &upkeep->shard, goal);
 	if (report.evicted > 0)
 		return 0;
 

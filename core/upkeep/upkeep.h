@@ -4,10 +4,11 @@
 #include "core/cache.h"
 
 struct upkeep_report {
-	uint64_t evicted; /* pages, to make room */
-	uint64_t drafts;  /* abandoned ones */
-	uint64_t orphans; /* records whose body was gone */
-	uint64_t folded;  /* purges that were dropped from the ledger */
+	uint64_t evicted;  /* pages, to make room */
+	uint64_t failures; /* of eviction, to read or to delete */
+	uint64_t drafts;   /* abandoned ones */
+	uint64_t orphans;  /* records whose body was gone */
+	uint64_t folded;   /* purges that were dropped from the ledger */
 	uint64_t folded_pages;
 	uint64_t kept_unrelayed; /* purges that are old enough to fold, and stay */
 	uint64_t kept_covering;

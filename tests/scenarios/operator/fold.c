@@ -57,6 +57,21 @@ START_TEST(a_page_dated_after_the_clock_goes_with_its_purge)
 }
 END_TEST
 
+START_TEST(a_lost_and_found_that_may_not_be_listed_keeps_no_purge)
+{
+	struct shop shop = shop_open("");
+
+	scratch_make_directory("tree/lost+found");
+	vpcache(shop.server, "purge-all");
+	time_passes(shop, LONG_ENOUGH);
+
+	struct fault *closed = fault_start(FAULT_OPEN, "tree/lost+found*", EACCES);
+
+	expect_number(shop_ask(shop, "gc"), "folded", 1);
+	ck_assert_uint_gt(closed->hits, 0);
+}
+END_TEST
+
 START_TEST(a_folded_cutoff_stays)
 {
 	struct shop shop = shop_open("");
@@ -225,7 +240,8 @@ START_TEST(one_purge_all_replaces_a_full_ledger)
 END_TEST
 
 SUITE(a_purge_is_folded_after_seven_days, a_page_dated_after_the_clock_goes_with_its_purge,
-      a_folded_cutoff_stays, a_later_purge_does_not_shield_a_page_from_folding,
+      a_lost_and_found_that_may_not_be_listed_keeps_no_purge, a_folded_cutoff_stays,
+      a_later_purge_does_not_shield_a_page_from_folding,
       an_undone_purge_is_folded_without_its_pages,
       every_purge_that_covers_a_page_with_no_record_stays, a_purge_that_is_not_relayed_stays,
       a_damaged_page_goes_with_its_purge,

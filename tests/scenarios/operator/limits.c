@@ -63,6 +63,46 @@ START_TEST(a_tree_that_was_emptied_by_hand_has_room_again)
 }
 END_TEST
 
+/* Stores twenty pages, and makes one of their records unreadable. */
+static struct shop shop_with_a_bad_sector(void)
+{
+	struct shop shop = shop_open("");
+
+	visit_many(shop, "/a", 1);
+
+	const char *record = shell("printf %%s tree/.vpcache/records/*/*")->out;
+
+	visit_many(shop, "/b", 19);
+	fault_start(FAULT_READ, record, EIO);
+	return shop;
+}
+
+START_TEST(a_record_that_cannot_be_read_stops_neither_gc_nor_status)
+{
+	struct shop shop = shop_with_a_bad_sector();
+	const json_t *status = shop_ask(shop, "status");
+
+	expect_number(status, "pages.fresh", 19);
+	expect_contains(json_string_at(status, "warnings.0"), strerror(EIO));
+
+	expect_contains(expect_exit(vpcache_try(shop.server, "gc", "--max-files", "20"), 1)->err,
+	                strerror(EIO));
+	ck_assert_int_le(files_on_disk(), 20);
+	ck_assert(scratch_exists("tree/a0.html"));
+}
+END_TEST
+
+START_TEST(the_server_evicts_past_a_record_that_cannot_be_read)
+{
+	struct shop shop = shop_with_a_bad_sector();
+
+	settings_write(NULL, shop_settings(shop, "max-files: 20\n"));
+	server_restart(shop.server);
+	eventually(files_on_disk() <= 20);
+	ck_assert(scratch_exists("tree/a0.html"));
+}
+END_TEST
+
 START_TEST(gc_evicts_the_purged_then_errors_then_the_oldest)
 {
 	struct shop shop = shop_open("");
@@ -168,6 +208,8 @@ END_TEST
 SUITE(the_server_keeps_to_max_files_and_keeps_what_is_popular,
       the_server_makes_room_for_a_large_page_within_max_size,
       a_tree_that_was_emptied_by_hand_has_room_again,
+      a_record_that_cannot_be_read_stops_neither_gc_nor_status,
+      the_server_evicts_past_a_record_that_cannot_be_read,
       gc_evicts_the_purged_then_errors_then_the_oldest, gc_evicts_variants_with_their_list,
       gc_spares_a_page_that_someone_rewrote,
       eviction_does_not_uncover_a_file_that_the_source_withdrew,

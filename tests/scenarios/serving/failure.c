@@ -167,6 +167,35 @@ START_TEST(background_refreshes_keep_to_the_limit_on_jobs)
 }
 END_TEST
 
+START_TEST(the_pages_that_people_ask_for_are_refreshed_first)
+{
+	struct origin *origin = origin_start();
+	struct server *server = server_before(origin, "render-jobs: 1\n");
+	const char *const *visits =
+		WORDS("/rare", "/liked", "/loved", "/loved", "/liked", "/loved");
+
+	origin_set(origin, "*", "page");
+	for (const char *const *path = visits; *path; path++)
+		expect_body(server, *path, "page");
+	vpcache(server, "purge-all", "--soft");
+
+	origin_hold(origin);
+
+	struct visit *occupant = visit_start(server, "/occupant");
+
+	origin_await_requests(origin, 4);
+	for (const char *const *path = visits; *path; path++)
+		expect_cache(fetch(server, *path), "hit; detail=stale");
+	origin_release(origin);
+	visit_finish(occupant);
+
+	origin_await_requests(origin, 7);
+	ck_assert_str_eq(origin_request(origin, 4)->target, "/loved");
+	ck_assert_str_eq(origin_request(origin, 5)->target, "/liked");
+	ck_assert_str_eq(origin_request(origin, 6)->target, "/rare");
+}
+END_TEST
+
 static void await_hit(const struct server *server, const char *path)
 {
 	eventually(strcmp(reply_header(fetch(server, path), "Cache-Status"), "vpcache; hit") == 0);
@@ -217,4 +246,5 @@ SUITE(no_kind_of_failure_replaces_a_good_page,
       a_scanner_of_broken_urls_keeps_no_sound_page_from_the_source,
       a_failing_source_is_spared_by_stored_pages_too,
       background_refreshes_keep_to_the_limit_on_jobs,
+      the_pages_that_people_ask_for_are_refreshed_first,
       a_purged_page_in_memory_is_rendered_while_reads_hang, pages_are_sent_while_writes_hang)
