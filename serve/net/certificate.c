@@ -60,8 +60,9 @@ static int certificate_import(struct certificate *certificate, const struct buff
 		gnutls_certificate_free_credentials(trial);
 	}
 	if (code >= 0)
-		code = gnutls_pcert_list_import_x509_raw(certificate->chain, &length, &chain,
-		                                         GNUTLS_X509_FMT_PEM, 0);
+		code = gnutls_pcert_list_import_x509_raw(
+			certificate->chain, &length, &chain, GNUTLS_X509_FMT_PEM,
+			GNUTLS_X509_CRT_LIST_IMPORT_FAIL_IF_EXCEED);
 	if (code < 0)
 		return code;
 
@@ -84,6 +85,10 @@ bool certificate_load(const struct settings *settings, struct error *error)
 
 	int code = certificate_import(loaded, &key_pem);
 
+	if (code == GNUTLS_E_SHORT_MEMORY_BUFFER)
+		return error_set(error, 0,
+		                 "%s holds more than %d certificates; keep only the site's chain",
+		                 settings->tls_cert, CHAIN_MAX);
 	if (code < 0)
 		return error_set(error, 0, "%s and %s are not a PEM certificate and its key: %s",
 		                 settings->tls_cert, settings->tls_key, gnutls_strerror(code));

@@ -344,15 +344,16 @@ static const char *get_a_challenge(size_t size)
 START_TEST(certificates)
 {
 	static const struct limit limits[] = {
-		{"a chain", read_a_chain, 16, 17, "tried.crt"},
+		{"a chain", read_a_chain, 16, 17, "more than 16 certificates"},
 		{"a PEM file", read_a_pem_file, MIB, MIB + 1, "limit"},
 		{"a challenge", get_a_challenge, 4 * KIB, 4 * KIB + 1, "404"},
 	};
 
 	shell("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 90 "
 	      "-subj /CN=own -keyout own.key -out own.crt 2>&1");
-	start("tls-cert: own.crt\ntls-key: own.key\nredirect-listen: 127.0.0.1:0\nacme-root: "
-	      "acme\n");
+	scratch_make_directory("acme");
+	start("tls-cert: own.crt\ntls-key: own.key\n"
+	      "redirect-listen: 127.0.0.1:0\nacme-root: acme\n");
 	limits_try(limits);
 }
 END_TEST
