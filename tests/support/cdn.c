@@ -75,7 +75,8 @@ static void cdn_answer(const struct origin_request *request, struct origin_answe
 		breach = "its method or a tag is wrong";
 
 	cdn->earned_ns = MAX(cdn->earned_ns, request->arrived_ns) + CLOUDFLARE_CALL_NS;
-	if (cloudflare && cdn->earned_ns - request->arrived_ns > CLOUDFLARE_BURST * CLOUDFLARE_CALL_NS)
+	if (cloudflare &&
+	    cdn->earned_ns - request->arrived_ns > CLOUDFLARE_BURST * CLOUDFLARE_CALL_NS)
 		breach = "it is over the rate limit";
 
 	if (breach) {
