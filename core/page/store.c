@@ -119,8 +119,9 @@ static bool variants_take(const struct view *view, const struct page *page, stru
 {
 	AUTO(list_free) struct list variants = {0};
 
-	if (page && page->record.status == STATUS_VARIANTS)
-		variants_read(view, page->record.key, &variants);
+	if (!page || page->record.status != STATUS_VARIANTS)
+		return true;
+	variants_read(view, page->record.key, &variants);
 	LIST_EACH(variant, &variants)
 		if (!variant_take(view->tree, page->record.key, variant, error))
 			return false;

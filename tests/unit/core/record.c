@@ -48,8 +48,8 @@ START_TEST(a_record_comes_back_whole)
 	ck_assert_ptr_null(record.variant);
 	ck_assert(record.status == 301 && record.instant_ns == 1704067200123456789);
 	ck_assert(record.rendered_ns == 2 && record.modified_ns == 3 * SECOND);
-	ck_assert_mem_eq(&record.freshness, &((struct freshness){FOREVER, 4, 5, 6}),
-	                 sizeof(record.freshness));
+	ck_assert(record.freshness.lifetime_ns == FOREVER && record.freshness.age_ns == 4);
+	ck_assert(record.freshness.while_revalidate_ns == 5 && record.freshness.if_error_ns == 6);
 	ck_assert(list_has(&record.tags, TEXT("bread")));
 	ck_assert(fields_join(&record.headers, "link", &links));
 	ck_assert_str_eq(links.data, "one, two");
