@@ -25,6 +25,12 @@ void *memory_resize(void *memory, size_t count, size_t size)
 	return checked(reallocarray(memory, MAX(count, 1), size));
 }
 
+/* The room doubles at each power of two, so the count alone says when it is used up. */
+void *memory_grow(void *items, size_t count, size_t size)
+{
+	return items && (count & (count - 1)) ? items : memory_resize(items, count * 2, size);
+}
+
 char *string_format(const char *format, ...)
 {
 	char *string;

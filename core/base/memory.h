@@ -16,6 +16,9 @@ __attribute__((returns_nonnull)) void *memory_zeroed(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *memory_resize(void *memory, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *string_format(const char *format, ...) PRINTF(1, 2);
 
+/* Room for one more in an array of `count` items, which began as NULL and has grown only here. */
+__attribute__((returns_nonnull)) void *memory_grow(void *items, size_t count, size_t size);
+
 /* The copy of NULL is NULL. */
 char *string_copy(const char *string);
 

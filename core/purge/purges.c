@@ -72,8 +72,7 @@ static void marks_add(struct marks *marks, struct mark mark)
 {
 	size_t index = marks_after(marks, mark.instant_ns);
 
-	if ((marks->count & (marks->count - 1)) == 0)
-		marks->items = memory_resize(marks->items, marks->count * 2, sizeof(mark));
+	marks->items = memory_grow(marks->items, marks->count, sizeof(mark));
 	memmove(&marks->items[index + 1], &marks->items[index],
 	        (marks->count - index) * sizeof(mark));
 	marks->items[index] = mark;
@@ -176,7 +175,7 @@ static uint64_t shape_add(struct purges *purges, const struct scope *scope)
 
 	shape.prefix = string_copy(scope->route_prefix);
 	list_add_all(&shape.except, &scope->route_except);
-	purges->shapes = memory_resize(purges->shapes, purges->shape_count + 1, sizeof(shape));
+	purges->shapes = memory_grow(purges->shapes, purges->shape_count, sizeof(shape));
 	purges->shapes[purges->shape_count++] = shape;
 	return shape.hash;
 }

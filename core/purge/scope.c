@@ -32,7 +32,7 @@ void scopes_free(struct scopes *scopes)
 
 static void scopes_take(struct scopes *scopes, struct scope *scope)
 {
-	scopes->items = memory_resize(scopes->items, scopes->count + 1, sizeof(*scope));
+	scopes->items = memory_grow(scopes->items, scopes->count, sizeof(*scope));
 	scopes->items[scopes->count++] = *scope;
 	*scope = (struct scope){0};
 }

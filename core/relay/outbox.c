@@ -29,7 +29,7 @@ void batch_free(struct batch *batch)
 
 static void batch_add(struct batch *batch, struct entry *entry)
 {
-	batch->entries = memory_resize(batch->entries, batch->count + 1, sizeof(*entry));
+	batch->entries = memory_grow(batch->entries, batch->count, sizeof(*entry));
 	batch->entries[batch->count++] = *entry;
 	*entry = (struct entry){0};
 }

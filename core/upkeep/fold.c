@@ -67,10 +67,8 @@ static void fold_withdraw(struct fold *fold, uint64_t id, enum fate fate)
 
 static void fold_add(struct fold *fold, struct entry *purge)
 {
-	if ((fold->count & (fold->count - 1)) == 0)
-		fold->old = memory_resize(fold->old, fold->count * 2 + 1, sizeof(*fold->old));
-
 	purges_apply(fold->index, purge);
+	fold->old = memory_grow(fold->old, fold->count, sizeof(*fold->old));
 	fold->old[fold->count++] =
 		(struct old_purge){purge->id, FATE_FOLD, purge->soft, purge->scopes};
 	purge->scopes = (struct scopes){0};

@@ -50,8 +50,7 @@ static struct file_identity anchor_identity(const struct stat *status)
 
 static void add_anchor(struct theme_watch *watch, const char *path, struct file_identity identity)
 {
-	watch->anchors =
-		memory_resize(watch->anchors, watch->anchor_count + 1, sizeof(*watch->anchors));
+	watch->anchors = memory_grow(watch->anchors, watch->anchor_count, sizeof(*watch->anchors));
 	watch->anchors[watch->anchor_count++] = (struct anchor){string_copy(path), identity};
 }
 

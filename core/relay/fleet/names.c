@@ -25,11 +25,7 @@ static bool names_visit(struct entry *entry, void *context)
 {
 	struct names *names = context;
 
-	if (names->count == names->capacity) {
-		names->capacity = 2 * names->capacity + 64;
-		names->namings =
-			memory_resize(names->namings, names->capacity, sizeof(*names->namings));
-	}
+	names->namings = memory_grow(names->namings, names->count, sizeof(*names->namings));
 	names->namings[names->count++] = (struct naming){message_name(entry), entry->id};
 	return true;
 }

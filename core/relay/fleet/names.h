@@ -8,7 +8,6 @@ struct names {
 	struct ledger_cursor cursor;
 	struct naming *namings;
 	size_t count;
-	size_t capacity;
 };
 
 void names_free(struct names *names);

@@ -7,7 +7,6 @@
 
 struct scanner {
 	struct mustache_template *template;
-	size_t capacity;
 	struct text rest;
 	struct text open;
 	struct text close;
@@ -29,11 +28,7 @@ static void add_node(struct scanner *scanner, enum node_kind kind, struct text t
 {
 	struct mustache_template *template = scanner->template;
 
-	if (template->count == scanner->capacity) {
-		scanner->capacity = MAX(scanner->capacity * 2, 64);
-		template->nodes =
-			memory_resize(template->nodes, scanner->capacity, sizeof(struct node));
-	}
+	template->nodes = memory_grow(template->nodes, template->count, sizeof(struct node));
 	template->nodes[template->count++] = (struct node){
 		.kind = kind, .text = text, .line = scanner->line, .indent = TEXT("")};
 }
