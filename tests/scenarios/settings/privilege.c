@@ -107,5 +107,8 @@ int main(void)
 		a_swap_around_the_open_is_noticed,
 	};
 
-	return geteuid() == 0 ? suite_run(__FILE__, tests, COUNT_OF(tests)) : EXIT_SKIPPED;
+	if (geteuid() == 0)
+		return suite_run(__FILE__, tests, COUNT_OF(tests));
+	puts("needs root");
+	return EXIT_SKIPPED;
 }

@@ -222,7 +222,7 @@ START_TEST(a_terminal_gets_a_bar_with_the_rate_and_the_time_left)
 	warming_write_urls(50);
 
 	struct process *run = process_start(
-		"script",
+		"script", .environment = WORDS("SHELL=/bin/sh"),
 		.arguments = WORDS("-qfc", "exec \"$VPCACHE\" warm --urls urls --warm-rate 1",
 	                           "/dev/null"));
 
