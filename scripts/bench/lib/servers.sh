@@ -67,6 +67,12 @@ memory_mb() {
 	awk -v field="$2:" '$1 == field { printf "%.1f\n", $2 * 1024 / 1e6 }' "/proc/${PIDS[$1]}/status"
 }
 
+# What NAME's processes have read from a device, as opposed to the kernel's cache.
+disk_read_bytes() {
+	processes "$1" | xargs -I PID cat /proc/PID/io |
+		awk '$1 == "read_bytes:" { sum += $2 } END { printf "%.0f\n", sum }'
+}
+
 # start_vpcache NAME ARGUMENT...
 start_vpcache() {
 	claim_port "$1"

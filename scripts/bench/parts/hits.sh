@@ -38,6 +38,7 @@ start_plain_servers() {
 	start_vpcache file static
 	start_vpcache page rendered --origin "$(url origin)"
 	start_vpcache purged purged --origin "$(url origin)"
+	start_vpcache lean lean --origin "$(url origin)" --max-header-size 8K
 	start_nginx_static nginx "$PWD/static"
 	start_nginx_cache proxy origin "$PWD/proxy-cache"
 	start_varnish varnish origin
@@ -50,7 +51,7 @@ start_plain_servers() {
 }
 
 measure_plain() {
-	local names=(floor nginx lighttpd file h2o page purged proxy varnish) name
+	local names=(floor nginx lighttpd file h2o page purged lean proxy varnish) name
 
 	start_plain_servers
 	for name in "${names[@]}"; do
@@ -60,7 +61,7 @@ measure_plain() {
 
 	# From here on, only a hit can be right.
 	stop origin
-	interleave "$(size 21 3)" plain_round "${names[@]}"
+	interleave "$(size 61 3)" plain_round "${names[@]}"
 	stop_all
 
 	ratio '8 KB file, beside nginx' file nginx 1
@@ -72,6 +73,7 @@ measure_plain() {
 	ratio '8 KB rendered page, beside nginx proxy_cache' page proxy 0.7
 	ratio '8 KB rendered page, beside Varnish' page varnish 0.4
 	ratio '8 KB rendered page, beside the floor' page floor
+	ratio "With \`max-header-size: 8K\`, beside vpcache with 16K" lean page
 	ratio '100,000 purges in force, beside vpcache with none' purged page 1.05
 }
 
@@ -111,7 +113,7 @@ measure_compressed() {
 	done
 
 	stop origin
-	interleave "$(size 21 3)" compressed_round "${names[@]}"
+	interleave "$(size 61 3)" compressed_round "${names[@]}"
 
 	ratio '50 KB file, compressed, beside nginx gzip_static' large-file large-nginx 1
 	ratio '50 KB rendered page, compressed, beside nginx gzip_static' large-page large-nginx 1

@@ -2,7 +2,7 @@
 # CPU per request over a long tail of pages, most of them on disk, and the cost of a miss.
 
 PAGES=$(size 200000 5000)
-REQUESTS=$(size 10000 3000)
+REQUESTS=$(size 20000 3000)
 MISSES=$(size 3000 300)
 
 # start_caches DIRECTORY
@@ -19,25 +19,31 @@ visit() {
 	load "$1" --pages "$PAGES" --min-size "$PAGE_BYTES" --seconds 3600 "${@:2}"
 }
 
-# Fills both caches or, if they are full, brings them into the kernel's page cache.
-visit_every_page() {
-	visit vpcache --requests "$PAGES"
-	visit nginx --requests "$PAGES"
-}
-
 fill() {
 	start_caches "$FIXTURES/tail"
-	visit_every_page
+	visit vpcache --requests "$PAGES"
+	visit nginx --requests "$PAGES"
 }
 
 prepare() {
 	once tail fill
 }
 
+# Some kernels drop a file from their cache after half a minute without use, however much memory
+# is free. Reading the files again before each round keeps the disk out of the figures.
+read_files() {
+	find "$FIXTURES/tail/$1" -type f -print0 | xargs -0 -P 32 -n 2000 cat >/dev/null
+}
+
 # traffic_round ORDER NAME ROUND
 traffic_round() {
+	local before
+
+	read_files "$2"
+	before=$(disk_read_bytes "$2")
 	visit "$2" --order "$1" --requests "$REQUESTS" --seed "$3"
 	record "$1-$2" cpu_per_request
+	record "read-$2" calculate "($(disk_read_bytes "$2") - $before) / $REQUESTS"
 }
 
 zipf_round() {
@@ -49,15 +55,19 @@ uniform_round() {
 }
 
 measure_traffic() {
+	local name
+
 	start_caches "$FIXTURES/tail"
-	visit_every_page
 
 	# From here on, only a hit can be right.
 	stop origin
-	visit vpcache --order zipf --requests $((10 * REQUESTS))
-	visit nginx --order zipf --requests $((10 * REQUESTS))
-	interleave "$(size 15 3)" zipf_round vpcache nginx
-	interleave "$(size 15 3)" uniform_round vpcache nginx
+	for name in vpcache nginx; do
+		read_files "$name"
+		visit "$name" --requests "$PAGES"
+		visit "$name" --order zipf --requests $((5 * REQUESTS))
+	done
+	interleave "$(size 11 3)" zipf_round vpcache nginx
+	interleave "$(size 11 3)" uniform_round vpcache nginx
 	stop_all
 }
 
@@ -93,4 +103,7 @@ measure() {
 	ratio "Zipf traffic over $(grouped "$PAGES") pages" zipf-vpcache zipf-nginx 0.8
 	ratio "Uniform traffic over $(grouped "$PAGES") pages" uniform-vpcache uniform-nginx 1
 	ratio 'A miss, rendered and stored' miss-vpcache miss-nginx 1.5
+	echo
+	echo "In the median round of hits, vpcache read $(rounded "$(median read-vpcache)") bytes" \
+		"a request from the disk itself, and nginx $(rounded "$(median read-nginx)")."
 }
