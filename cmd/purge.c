@@ -33,12 +33,18 @@ static bool carry_out(struct call *call, struct purge_order *order, struct error
 	AUTO(desk_close) struct desk desk = {0};
 	AUTO(buffer_free) struct buffer line = {0};
 	json_auto_t *answer = NULL;
+	enum tree_access access = access_for(call->settings, order);
 
-	if (!desk_open(&desk, call, access_for(call->settings, order), error))
+	if (!desk_open(&desk, call, access, error))
 		return false;
 	order->author = desk.author;
 	if (!explain_purge(&desk.view, order, &answer, error))
 		return false;
+	if (access == TREE_SERVE)
+		json_array_append_new(
+			json_object_get(answer, "warnings"),
+			json_string("the tree did not exist and has been made; if your pages "
+		                    "are in another, they are not purged"));
 
 	long long pages = operator_number(answer, "pages");
 

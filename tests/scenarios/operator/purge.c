@@ -243,7 +243,8 @@ START_TEST(with_no_source_it_says_that_files_stay)
 	expect_exit(vpcache_try(NULL, "purge-all", "--tree", "stie"), 1);
 	ck_assert(!scratch_exists("stie"));
 
-	ck_assert_str_eq(vpcache(NULL, "purge-all", "--tree", "new", "--exec", "true")->err, "");
+	expect_lacks(vpcache(NULL, "purge-all", "--tree", "new", "--exec", "true")->err,
+	             "no source");
 	ck_assert(scratch_exists("new/.render-stamp"));
 }
 END_TEST
@@ -289,6 +290,14 @@ START_TEST(a_soft_purge_sends_the_old_page_while_it_refreshes)
 }
 END_TEST
 
+START_TEST(a_purge_that_makes_its_tree_says_so)
+{
+	settings_write(NULL, "exec: echo page\n");
+	expect_contains(vpcache(NULL, "purge-all", "--tree", "typo")->err, "did not exist");
+	ck_assert_str_eq(vpcache(NULL, "purge-all", "--tree", "typo")->err, "");
+}
+END_TEST
+
 SUITE(a_url_covers_its_queries_and_nothing_else, a_prefix_matches_whole_segments,
       a_tag_comes_from_the_source_or_the_route, a_route_keeps_its_paths_after_it_is_removed,
       bad_usage_purges_nothing, one_call_is_one_entry_that_says_who_when_and_why,
@@ -297,4 +306,4 @@ SUITE(a_url_covers_its_queries_and_nothing_else, a_prefix_matches_whole_segments
       a_name_that_is_only_a_files_does_not_pass_for_a_match, a_purge_needs_to_read_no_page,
       a_purge_that_is_not_durable_fails_loudly, with_no_source_it_says_that_files_stay,
       a_source_that_only_the_server_was_given_counts, purge_all_records_the_theme_or_refuses,
-      a_soft_purge_sends_the_old_page_while_it_refreshes)
+      a_soft_purge_sends_the_old_page_while_it_refreshes, a_purge_that_makes_its_tree_says_so)
