@@ -1,4 +1,5 @@
 /* What every command needs: its output, and its cache. */
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -52,5 +53,11 @@ bool call_open_cache(const struct call *call, enum tree_access access, struct ca
 		return error_usage(error,
 		                   "no tree is named; give --tree DIRECTORY, or --config FILE, "
 		                   "or run this beside a vpcache.yaml");
+	if (access != TREE_SERVE && settings->source != SOURCE_NONE &&
+	    faccessat(AT_FDCWD, settings->tree, F_OK, 0) < 0 && errno == ENOENT)
+		return error_set(error, 0,
+		                 "the tree %s does not exist yet; `vpcache serve` or `vpcache "
+		                 "warm` makes it",
+		                 settings->tree);
 	return cache_open(call->settings, access, cache, error);
 }

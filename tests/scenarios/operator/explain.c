@@ -163,7 +163,17 @@ START_TEST(reports_write_nothing_to_a_plain_tree)
 }
 END_TEST
 
+START_TEST(before_the_first_start_they_say_what_makes_the_tree)
+{
+	settings_write(NULL, "exec: echo page\n");
+	expect_contains(expect_exit(vpcache_try(NULL, "why", "/"), 1)->err, "`vpcache serve`");
+	expect_contains(expect_exit(vpcache_try(NULL, "status"), 1)->err, "`vpcache serve`");
+	ck_assert(!scratch_exists("tree"));
+}
+END_TEST
+
 SUITE(why_gives_the_facts_and_the_purge_responsible, why_and_status_reach_every_verdict,
       why_finds_damage_that_keeps_the_size_and_date, why_lists_variants,
       why_says_why_a_url_is_not_cached, status_gives_the_cutoff_and_the_health_of_the_source,
-      status_shows_a_clock_that_was_set_back, reports_write_nothing_to_a_plain_tree)
+      status_shows_a_clock_that_was_set_back, reports_write_nothing_to_a_plain_tree,
+      before_the_first_start_they_say_what_makes_the_tree)
