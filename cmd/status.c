@@ -68,9 +68,11 @@ static void say_source(const struct call *call, const json_t *source)
 {
 	const char *kind = json_member_string(source, "kind");
 	const char *last_error = json_member_string(source, "last_error");
+	const char *health =
+		operator_number(source, "failures") > 0 ? "its last render failed" : "healthy";
 
 	operator_row(call, "source", "%s, %s; %lld rendering, %lld queued", kind,
-	             json_is_true(json_object_get(source, "healthy")) ? "healthy" : "failing",
+	             json_is_true(json_object_get(source, "healthy")) ? health : "failing",
 	             operator_number(source, "rendering"), operator_number(source, "queued"));
 	if (last_error && *last_error)
 		operator_row(call, "last failure", "%s: %s",

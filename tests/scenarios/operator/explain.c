@@ -124,6 +124,8 @@ START_TEST(status_gives_the_cutoff_and_the_health_of_the_source)
 	ck_assert(json_is_true(json_at(status, "server.source.healthy")));
 
 	origin_down(shop.origin);
+	expect_status(shop.server, "/b", 503);
+	expect_contains(vpcache(shop.server, "status")->out, "origin, its last render failed");
 	for (int i = 0; i < 10; i++)
 		expect_status(shop.server, formatted("/%d", i), 503);
 	expect_contains(vpcache(shop.server, "status")->out, "origin, failing");
