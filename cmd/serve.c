@@ -65,6 +65,20 @@ static bool serve_until_stopped(struct call *call, const struct listeners *liste
 	return true;
 }
 
+/* `serve public/` reads as a plain file server, but any settings file that is found still counts.
+ */
+static void warn_of_unnamed_source(const struct call *call)
+{
+	const struct settings *settings = call->settings;
+	const char *source = settings->exec ? "exec" : settings->origin ? "origin" : "site";
+
+	if (settings->source != SOURCE_NONE && !list_empty(&call->operands) &&
+	    !fields_get(&call->input.flags, source))
+		log_line("warning: %s sets %s, whose pages will replace those in %s; to serve the "
+		         "files as they are, add --%s=",
+		         settings->file, source, settings->tree, source);
+}
+
 static bool run(struct call *call, struct error *error)
 {
 	AUTO(listeners_close) struct listeners listeners = LISTENERS_INIT;
@@ -73,6 +87,7 @@ static bool run(struct call *call, struct error *error)
 	if (!settings->tree)
 		return error_usage(error, "there is no tree to serve; name a directory, or run "
 		                          "`vpcache init` to make a site");
+	warn_of_unnamed_source(call);
 
 	/* Low ports and a certificate's key may be root's alone. */
 	bool served = listeners_open(settings, &listeners, error) &&

@@ -116,8 +116,25 @@ START_TEST(a_parent_that_ignores_its_children_fails_no_command)
 }
 END_TEST
 
+START_TEST(a_named_tree_is_warned_of_the_source_in_the_file)
+{
+	scratch_write("public/index.html", "generated");
+
+	struct server *server =
+		server_start("exec: printf rendered\n", .arguments = WORDS("public"));
+
+	expect_contains(server_log(server), "add --exec=");
+	server_stop(server);
+
+	server = server_start(NULL, .arguments = WORDS("public", "--exec="));
+	expect_body(server, "/", "generated");
+	expect_lacks(server_log(server), "warning");
+}
+END_TEST
+
 SUITE(a_parent_that_ignores_its_children_fails_no_command, check_reads_the_certificate,
       help_and_version_need_no_settings, mistakes_name_the_nearest_word,
       an_error_is_one_object_under_json, a_result_that_cannot_be_written_is_a_failure,
       the_flag_beats_the_variable_which_beats_the_directory,
-      check_tries_the_source_and_stores_nothing, check_names_every_file_that_is_wrong)
+      check_tries_the_source_and_stores_nothing, check_names_every_file_that_is_wrong,
+      a_named_tree_is_warned_of_the_source_in_the_file)
