@@ -27,7 +27,7 @@ PRINTF(4, 5)
 static void note(struct checkup *checkup, enum finding_level level, const char *subject,
                  const char *format, ...)
 {
-	static const char *const levels[] = {"ok", "warning", "failed"};
+	const char *name = finding_level_name(level);
 	struct call *call = checkup->call;
 	char message[2048];
 	va_list arguments;
@@ -37,9 +37,9 @@ static void note(struct checkup *checkup, enum finding_level level, const char *
 	va_end(arguments);
 
 	json_array_append_new(checkup->findings,
-	                      json_pack("{ss ss so}", "level", levels[level], "subject", subject,
-	                                "message", json_from_string(message)));
-	call_say(call, "%-8s %s: %s", levels[level], subject, message);
+	                      json_pack("{ss ss so}", "level", name, "subject", subject, "message",
+	                                json_from_string(message)));
+	call_say(call, "%-8s %s: %s", name, subject, message);
 	if (call->quiet && level != FINDING_GOOD)
 		log_line("%s: %s", subject, message);
 	if (level == FINDING_FAILURE)

@@ -93,22 +93,20 @@ static bool write_site(struct init *init, struct error *error)
 
 static void try_origin(const struct call *call, struct settings *settings, json_t *findings)
 {
-	static const char *const levels[] = {[FINDING_GOOD] = "ok",
-	                                     [FINDING_WARNING] = "warning",
-	                                     [FINDING_FAILURE] = "failure"};
 	AUTO(probe_free) struct probe probe = {0};
 
 	probe_source(settings, &probe);
 	for (size_t i = 0; i < probe.count; i++) {
 		const struct finding *finding = &probe.findings[i];
+		const char *level = finding_level_name(finding->level);
 
-		call_say(call, "%-7s  %s", levels[finding->level], finding->message);
+		call_say(call, "%-7s  %s", level, finding->message);
 		if (finding->advice)
 			call_say(call, "%-7s  %s", "", finding->advice);
 		json_array_append_new(findings,
-		                      json_pack("{ss so so}", "level", levels[finding->level],
-		                                "message", json_from_string(finding->message),
-		                                "advice", json_from_string(finding->advice)));
+		                      json_pack("{ss so so}", "level", level, "message",
+		                                json_from_string(finding->message), "advice",
+		                                json_from_string(finding->advice)));
 	}
 }
 

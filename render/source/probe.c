@@ -347,6 +347,14 @@ bool probe_source(struct settings *settings, struct probe *probe)
 	return true;
 }
 
+const char *finding_level_name(enum finding_level level)
+{
+	static const char *const names[] = {
+		[FINDING_GOOD] = "ok", [FINDING_WARNING] = "warning", [FINDING_FAILURE] = "failed"};
+
+	return names[level];
+}
+
 void probe_free(struct probe *probe)
 {
 	for (size_t i = 0; i < probe->count; i++) {

@@ -11,6 +11,9 @@ enum finding_level {
 	FINDING_FAILURE, /* visitors would get no page */
 };
 
+/* "ok", "warning" or "failed". */
+const char *finding_level_name(enum finding_level level);
+
 struct finding {
 	enum finding_level level;
 	char *message; /* one line of plain words, safe to print */

@@ -70,7 +70,8 @@ START_TEST(an_origin_is_tried_and_written_even_if_it_is_down)
 	expect_body(server_start(NULL, .directory = "up", ANY_PORT), "/", "<html>home</html>");
 
 	origin_down(origin);
-	expect_contains(vpcache(NULL, "init", "down", "--origin", origin->url)->out, "failure");
+	expect_contains(vpcache(NULL, "init", "down", "--origin", origin->url)->out,
+	                "failed   the");
 	ck_assert(scratch_exists("down/vpcache.yaml"));
 }
 END_TEST
