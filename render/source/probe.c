@@ -303,6 +303,22 @@ static char *advise_on_failure(const struct settings *settings, const struct err
 	                     settings->origin);
 }
 
+/* Many applications take port 8080 too. No refusal, since systemd may hold the real listener. */
+static void judge_listener(const struct prober *prober)
+{
+	const char *listen = prober->settings->listen;
+	struct place origin = place_of(prober->settings->origin);
+	struct text host = text_is(origin.host, "localhost") ? TEXT("127.0.0.1") : origin.host;
+	AUTO(pointer_free)
+	char *address = string_format("%.*s:%.*s", TEXT_ARGS(host), TEXT_ARGS(origin.port));
+
+	if (listen && strcmp(address, listen) == 0)
+		find(prober, FINDING_WARNING,
+		     string_format("the origin is at %s, where vpcache itself would listen",
+		                   listen),
+		     string_copy("set listen to another port, or move the application"));
+}
+
 static void judge(const struct prober *prober)
 {
 	bool is_origin = prober->settings->source == SOURCE_ORIGIN;
@@ -335,6 +351,8 @@ bool probe_source(struct settings *settings, struct probe *probe)
 	if (!is_origin && settings->source != SOURCE_EXEC)
 		return true;
 
+	if (is_origin)
+		judge_listener(&prober);
 	if ((is_origin ? origin_open : exec_open)(NULL, &prober.source, &error))
 		judge(&prober);
 	else

@@ -74,6 +74,18 @@ START_TEST(an_https_origin_must_have_a_trusted_certificate)
 }
 END_TEST
 
+START_TEST(it_sees_that_the_origin_has_the_listeners_address)
+{
+	struct origin *origin = start();
+
+	origin_set(origin, "/", "home");
+	expect_lacks(said(0), "would listen");
+	expect_contains(vpcache(NULL, "check", "--listen", origin->url + strlen("http://"))->out,
+	                "set listen to another port");
+}
+END_TEST
+
 SUITE(it_names_the_header_that_keeps_pages_out, it_finds_the_sitemap,
       it_fails_for_a_loop_and_for_an_origin_that_is_down,
-      an_https_origin_must_have_a_trusted_certificate)
+      an_https_origin_must_have_a_trusted_certificate,
+      it_sees_that_the_origin_has_the_listeners_address)
