@@ -1,4 +1,4 @@
-/* Root leaves no trace and lends no power (promise 15). */
+/* Root leaves no trace and lends no power. */
 #include <grp.h>
 #include <pwd.h>
 

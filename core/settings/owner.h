@@ -1,4 +1,4 @@
-/* Whose a path is, found so that another user's symlink cannot mislead root (promise 15). */
+/* Whose a path is, found so that another user's symlink cannot mislead root. */
 #pragma once
 
 #include <sys/stat.h>

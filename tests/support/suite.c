@@ -166,7 +166,7 @@ static int entry_remove(const char *path, const struct stat *status, int kind, s
 	return 0;
 }
 
-/* Open to all, since tests of promise 15 act as other users. */
+/* Open to all, since the tests of privilege act as other users. */
 static char *directory_make(void)
 {
 	char name[] = "/tmp/vpcache-test-XXXXXX";

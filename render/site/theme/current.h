@@ -34,6 +34,6 @@ struct current_theme {
 	struct error fault;          /* if it is broken */
 };
 
-/* Looks at the files on every call (promise 2). */
+/* Looks at the files on every call, since a render reads its inputs after taking its instant. */
 void theme_current(struct theme_slot *slot, const struct view *view, struct current_theme *theme);
 void current_theme_release(struct current_theme *theme);

@@ -1,4 +1,4 @@
-/* Promise 13: everything is bounded. */
+/* Everything is bounded. */
 #include <stdlib.h>
 
 #include "tests/support/observe.h"

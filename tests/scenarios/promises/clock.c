@@ -1,4 +1,4 @@
-/* Promise 3: the tree's clock never goes back. */
+/* The tree's clock never goes back. */
 #include "tests/support/observe.h"
 
 START_TEST(the_clock_never_goes_back_when_the_wall_clock_does)

@@ -1,4 +1,4 @@
-/* Promise 10, for pages: damage heals, and trouble deletes nothing. */
+/* Damage to a page heals, and trouble deletes nothing. */
 #include "tests/support/observe.h"
 
 #define RECORD "tree/.vpcache/records/*/*"

@@ -1,4 +1,4 @@
-/* Promise 8: one render per page at a time, within one limit on jobs and rate. */
+/* One render per page at a time, within one limit on jobs and rate. */
 #include "core/base/cleanup.h"
 #include "tests/support/observe.h"
 

@@ -1,4 +1,4 @@
-/* Promise 6: a hard-purged page is never sent. */
+/* A hard-purged page is never sent. */
 #include "tests/support/observe.h"
 
 START_TEST(a_purged_page_is_not_sent_while_it_is_rendered_again)

@@ -1,4 +1,4 @@
-/* Promise 12: a hit never waits. Each server here has one event loop. */
+/* A hit never waits. Each server here has one event loop. */
 #include "tests/support/observe.h"
 
 START_TEST(a_hit_never_waits_for_the_source)

@@ -1,4 +1,4 @@
-/* Promise 4: when `purge` returns, it holds. */
+/* When `purge` returns, it holds. */
 #include "core/base/cleanup.h"
 #include "tests/support/observe.h"
 

@@ -1,4 +1,4 @@
-/* Promises 1 and 2: a page's instant is when its render began, before it read its inputs. */
+/* A page's instant is when its render began, before it read its inputs. */
 #include "tests/support/observe.h"
 
 START_TEST(purge_during_a_render_is_not_lost)

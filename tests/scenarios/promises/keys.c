@@ -1,4 +1,4 @@
-/* Promise 11: one normaliser makes every key, and the source is asked for exactly the key. */
+/* One normaliser makes every key, and the source is asked for exactly the key. */
 #include "tests/support/observe.h"
 
 static void echo_target(const struct origin_request *request, struct origin_answer *answer,

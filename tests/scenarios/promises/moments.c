@@ -1,4 +1,4 @@
-/* Promises 4 and 6, for a purge that falls between two steps of a flight. */
+/* A purge holds, and its pages are never sent, when it falls between two steps of a flight. */
 #include "tests/support/observe.h"
 
 /* Its page has always expired, and the origin's validator never notices a change. */

@@ -1,4 +1,4 @@
-/* Promise 14: with no source, vpcache is a plain file server. */
+/* With no source, vpcache is a plain file server. */
 #include "tests/support/observe.h"
 
 #define LISTING "find tree -printf '%%p %%T@ %%C@\\n' | sort"

@@ -1,4 +1,4 @@
-/* Promise 5: a purge touches no page, and the latest that covers a page wins. */
+/* A purge touches no page, and the latest that covers a page wins. */
 #include "tests/support/observe.h"
 
 START_TEST(a_purge_touches_no_page)

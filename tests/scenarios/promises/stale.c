@@ -1,4 +1,4 @@
-/* Promise 7: stale windows count from a fixed time. */
+/* Stale windows count from a fixed time. */
 #include <stdlib.h>
 
 #include "tests/support/observe.h"

@@ -1,4 +1,4 @@
-/* Promise 10, for the stamp and the ledger; and the stamps that other programs write. */
+/* Damage to the stamp or the ledger loses no purge; and the stamps that other programs write. */
 #include "core/purge/stamp.h"
 #include "tests/support/observe.h"
 

@@ -1,4 +1,4 @@
-/* Promise 4, when a deploy swaps, overwrites or strips the tree under a running server. */
+/* A purge holds when a deploy swaps, overwrites or strips the tree under a running server. */
 #include <stdio.h>
 
 #include "core/base/cleanup.h"

@@ -1,4 +1,4 @@
-/* Promise 9: only whole, public pages are stored. */
+/* Only whole, public pages are stored. */
 #include "tests/support/observe.h"
 
 START_TEST(a_cut_off_body_is_never_stored)

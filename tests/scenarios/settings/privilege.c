@@ -1,4 +1,4 @@
-/* Promise 15. Only root can run these; for anyone else the file counts as skipped. */
+/* Root leaves no trace and lends no power. For any other user, this file counts as skipped. */
 #include <fcntl.h>
 
 #include "core/base/cleanup.h"
