@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <microhttpd.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include "core/base/cleanup.h"
@@ -129,6 +130,17 @@ static bool services_start(struct server *server, const struct settings *setting
 	return true;
 }
 
+/*
+ * Any thread may load a page into the hot set. With glibc's heap for each thread, the room that one
+ * thread's page gives up is of no use to another's, and the hot set takes twice its `memory`.
+ */
+static void share_one_heap(void)
+{
+#ifdef M_ARENA_MAX
+	mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
 bool server_start(struct settings *settings, const struct listeners *listeners,
                   struct server **started, struct error *error)
 {
@@ -137,6 +149,7 @@ bool server_start(struct settings *settings, const struct listeners *listeners,
 	                          : relay_configured(settings)    ? TREE_WRITE
 	                                                          : TREE_READ;
 
+	share_one_heap();
 	server->listeners = listeners;
 	if (!cache_open(settings, access, &server->services.cache, error) ||
 	    !services_start(server, settings, error) || !listeners_start(server, settings, error))
