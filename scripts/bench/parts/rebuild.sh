@@ -10,6 +10,7 @@ write_hugo_site() {
 		uglyURLs: true
 		rssLimit: 20
 		disableKinds: [section, taxonomy]
+		ignoreErrors: [error-disable-taxonomy]
 		taxonomies: {tag: tags}
 		permalinks: {posts: "/posts/:filename"}
 		outputs: {home: [html, rss], term: [html]}
