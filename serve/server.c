@@ -2,8 +2,8 @@
 #include "serve/server.h"
 
 #include <inttypes.h>
-#include <microhttpd.h>
 #include <malloc.h>
+#include <microhttpd.h>
 #include <sys/resource.h>
 
 #include "core/base/cleanup.h"

@@ -56,9 +56,8 @@ bool indexer_open(struct index_slot *slot, const struct settings *settings, bool
 
 	/* A commit that a power cut undoes is found again by the scan at the next start. */
 	catalog->database = index_connect(indexer->index);
-	database_script(catalog->database,
-	                "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192;"
-	                "PRAGMA journal_size_limit = 16777216");
+	database_script(catalog->database, "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192;"
+	                                   "PRAGMA journal_size_limit = 16777216");
 	catalog->complete = catalog_complete(catalog->database);
 	if (!catalog->complete && has_pages(index_tree(indexer->index)))
 		owed_add(catalog->database, TAG_SITE, TAG_SITE);
