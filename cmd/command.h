@@ -76,6 +76,9 @@ void call_answer(const struct call *call, const json_t *object);
 bool call_open_cache(const struct call *call, enum tree_access access, struct cache **cache,
                      struct error *error);
 
+/* Whether both paths lead to one file that exists. Either may be NULL. */
+bool paths_meet(const char *first, const char *second);
+
 /* Does nothing unless the process is still root. */
 bool privilege_become_tree_owner(const struct settings *settings, struct error *error);
 

@@ -5,6 +5,7 @@
 #include "cmd/command.h"
 #include "core/base/cleanup.h"
 #include "core/base/log.h"
+#include "core/page/place.h"
 #include "serve/net/certificate.h"
 #include "serve/server.h"
 
@@ -65,18 +66,55 @@ static bool serve_until_stopped(struct call *call, const struct listeners *liste
 	return true;
 }
 
-/* `serve public/` reads as a plain file server, but any settings file that is found still counts.
- */
-static void warn_of_unnamed_source(const struct call *call)
+static bool file_names_the_tree(const struct call *call)
+{
+	AUTO(fields_free) struct fields flags = {0};
+	AUTO(settings_release) struct settings *settings = NULL;
+	struct error unused;
+
+	fields_add_all(&flags, &call->input.flags);
+	fields_remove(&flags, "tree");
+	return settings_load(&(struct settings_input){call->input.file, flags}, &settings,
+	                     &unused) &&
+	       paths_meet(settings->tree, call->settings->tree);
+}
+
+/* A purge alone makes .vpcache/, so only records show that the tree has been rendered into. */
+static bool holds_only_placed_files(const char *tree)
+{
+	AUTO(pointer_free) char *records = string_format("%s/" STATE_NAME "/" RECORDS_NAME, tree);
+	AUTO(directory_close) DIR *directory = opendir(tree);
+
+	if (!directory || access(records, F_OK) == 0)
+		return false;
+	for (const struct dirent *entry; (entry = directory_next(directory));)
+		if (entry->d_name[0] != '.')
+			return true;
+	return false;
+}
+
+/* `serve public/` reads as a plain file server, but a settings file that is found still counts. */
+static bool check_unnamed_source(const struct call *call, struct error *error)
 {
 	const struct settings *settings = call->settings;
 	const char *source = settings->exec ? "exec" : settings->origin ? "origin" : "site";
 
-	if (settings->source != SOURCE_NONE && !list_empty(&call->operands) &&
-	    !fields_get(&call->input.flags, source))
+	if (settings->source == SOURCE_NONE || fields_get(&call->input.flags, source) ||
+	    !fields_get(&call->input.flags, "tree") || file_names_the_tree(call))
+		return true;
+
+	if (holds_only_placed_files(settings->tree))
+		return error_usage(
+			error,
+			"%s sets %s, whose pages would replace the files in %s; to serve "
+			"them as they are, add --%s=; to render over them, set tree to "
+			"that directory in the settings file",
+			settings->file, source, settings->tree, source);
+	if (!list_empty(&call->operands))
 		log_line("warning: %s sets %s, whose pages will replace those in %s; to serve the "
 		         "files as they are, add --%s=",
 		         settings->file, source, settings->tree, source);
+	return true;
 }
 
 static bool run(struct call *call, struct error *error)
@@ -87,7 +125,8 @@ static bool run(struct call *call, struct error *error)
 	if (!settings->tree)
 		return error_usage(error, "there is no tree to serve; name a directory, or run "
 		                          "`vpcache init` to make a site");
-	warn_of_unnamed_source(call);
+	if (!check_unnamed_source(call, error))
+		return false;
 
 	/* Low ports and a certificate's key may be root's alone. */
 	bool served = listeners_open(settings, &listeners, error) &&
@@ -111,6 +150,12 @@ const struct command command_serve = {
 		"page "
 		"that is missing, purged or expired is rendered once, however many ask for it, and "
 		"stored. With none, this is a plain file server that writes nothing.\n\n"
+		"A render replaces a generator's page. So if the source comes from the settings "
+		"file, and the command line names another tree that has files and has never been "
+		"rendered into, serve refuses to start. To serve those files as they are, unset "
+		"the "
+		"source, as with --exec=. To render over them, name the tree and the source in one "
+		"place: both in the file, or both on the command line.\n\n"
 		"At the start, and whenever the theme's files change, it compares the theme's "
 		"fingerprint with the tree's, and purges everything if they differ. It prints its "
 		"address once it is ready.\n\n"

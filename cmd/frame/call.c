@@ -61,3 +61,12 @@ bool call_open_cache(const struct call *call, enum tree_access access, struct ca
 		                 settings->tree);
 	return cache_open(call->settings, access, cache, error);
 }
+
+bool paths_meet(const char *first, const char *second)
+{
+	struct stat one;
+	struct stat other;
+
+	return first && second && stat(first, &one) == 0 && stat(second, &other) == 0 &&
+	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}

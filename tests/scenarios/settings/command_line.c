@@ -118,17 +118,47 @@ END_TEST
 
 START_TEST(a_named_tree_is_warned_of_the_source_in_the_file)
 {
-	scratch_write("public/index.html", "generated");
-
-	struct server *server =
-		server_start("exec: printf rendered\n", .arguments = WORDS("public"));
+	struct server *server = server_start("exec: printf rendered\n", .arguments = WORDS("new"));
 
 	expect_contains(server_log(server), "add --exec=");
-	server_stop(server);
+	expect_body(server, "/", "rendered");
+	server_restart(server);
+	expect_cache(expect_body(server, "/", "rendered"), "hit");
+}
+END_TEST
 
-	server = server_start(NULL, .arguments = WORDS("public", "--exec="));
+START_TEST(a_generators_files_are_not_rendered_over_by_surprise)
+{
+	scratch_write("public/index.html", "generated");
+	settings_write(NULL, "exec: printf rendered\n");
+	expect_contains(expect_exit(vpcache_try(NULL, "serve", "public/"), 2)->err, "add --exec=");
+	ck_assert(!scratch_exists("public/.vpcache"));
+
+	vpcache(NULL, "purge-all", "--tree", "public");
+	expect_exit(vpcache_try(NULL, "serve", "--tree", "public"), 2);
+
+	struct server *server = server_start(NULL, .arguments = WORDS("public", "--exec="));
+
 	expect_body(server, "/", "generated");
 	expect_lacks(server_log(server), "warning");
+}
+END_TEST
+
+START_TEST(a_tree_that_is_named_beside_its_source_is_rendered_over)
+{
+	scratch_write("tree/index.html", "generated");
+	scratch_write("public/index.html", "generated");
+
+	struct server *filed =
+		server_start("exec: printf rendered\n", .arguments = WORDS("./tree/"));
+	struct server *flagged =
+		server_start(NULL, .arguments = WORDS("public", "--exec=printf flag"));
+
+	vpcache(NULL, "purge-all");
+	vpcache(NULL, "purge-all", "--tree", "public");
+	expect_body(filed, "/", "rendered");
+	expect_body(flagged, "/", "flag");
+	expect_lacks(server_log(filed), "warning");
 }
 END_TEST
 
@@ -137,4 +167,6 @@ SUITE(a_parent_that_ignores_its_children_fails_no_command, check_reads_the_certi
       an_error_is_one_object_under_json, a_result_that_cannot_be_written_is_a_failure,
       the_flag_beats_the_variable_which_beats_the_directory,
       check_tries_the_source_and_stores_nothing, check_names_every_file_that_is_wrong,
-      a_named_tree_is_warned_of_the_source_in_the_file)
+      a_named_tree_is_warned_of_the_source_in_the_file,
+      a_generators_files_are_not_rendered_over_by_surprise,
+      a_tree_that_is_named_beside_its_source_is_rendered_over)
