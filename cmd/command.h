@@ -76,6 +76,15 @@ void call_answer(const struct call *call, const json_t *object);
 bool call_open_cache(const struct call *call, enum tree_access access, struct cache **cache,
                      struct error *error);
 
+/*
+ * How a command that purges opens the tree. TREE_SERVE means that it will be made, and the command
+ * then gives this warning.
+ */
+enum tree_access call_purge_access(const struct call *call);
+#define TREE_MADE_WARNING                                                                       \
+	"the tree did not exist and has been made; if your pages are in another, they are not " \
+	"purged"
+
 /* Whether both paths lead to one file that exists. Either may be NULL. */
 bool paths_meet(const char *first, const char *second);
 

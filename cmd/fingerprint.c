@@ -25,12 +25,19 @@ static void await_relays(struct call *call, const struct view *view, uint64_t id
 
 static bool apply(struct call *call, json_t *answer, struct error *error)
 {
-	enum tree_access access = call->settings->source == SOURCE_NONE ? TREE_WRITE : TREE_SERVE;
+	enum tree_access access = call_purge_access(call);
 	AUTO(cache_close) struct cache *cache = NULL;
 	uint64_t id;
 
 	if (!call_open_cache(call, access, &cache, error))
 		return false;
+
+	json_object_set_new(answer, "warnings", json_array());
+	if (access == TREE_SERVE) {
+		json_array_append_new(json_object_get(answer, "warnings"),
+		                      json_string(TREE_MADE_WARNING));
+		log_line("warning: " TREE_MADE_WARNING);
+	}
 
 	AUTO(view_close) struct view view = view_open(cache);
 
@@ -91,7 +98,8 @@ const struct command command_fingerprint = {
 		"site it also covers the settings that templates see, and a theme that does not "
 		"parse is an error.\n\n"
 		"serve and warm do what --apply does when they start, and serve does it again "
-		"whenever the theme changes.",
+		"whenever the theme changes. Like purge-all, --apply makes a missing tree only if "
+		"there is a source, and warns that it did.",
 	.flags = flags,
 	.examples = examples,
 	.run = run,

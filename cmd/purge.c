@@ -18,22 +18,12 @@ static struct purge_order order_from_flags(const struct call *call)
 	};
 }
 
-/* A mistyped path must not become a new tree. With a source, the settings do mean that path. */
-static enum tree_access access_for(const struct settings *settings, const struct purge_order *order)
-{
-	if (order->dry_run)
-		return TREE_READ;
-	if (settings->source != SOURCE_NONE && settings->tree && access(settings->tree, F_OK) < 0)
-		return TREE_SERVE;
-	return TREE_WRITE;
-}
-
 static bool carry_out(struct call *call, struct purge_order *order, struct error *error)
 {
 	AUTO(desk_close) struct desk desk = {0};
 	AUTO(buffer_free) struct buffer line = {0};
 	json_auto_t *answer = NULL;
-	enum tree_access access = access_for(call->settings, order);
+	enum tree_access access = order->dry_run ? TREE_READ : call_purge_access(call);
 
 	if (!desk_open(&desk, call, access, error))
 		return false;
@@ -41,10 +31,8 @@ static bool carry_out(struct call *call, struct purge_order *order, struct error
 	if (!explain_purge(&desk.view, order, &answer, error))
 		return false;
 	if (access == TREE_SERVE)
-		json_array_append_new(
-			json_object_get(answer, "warnings"),
-			json_string("the tree did not exist and has been made; if your pages "
-		                    "are in another, they are not purged"));
+		json_array_append_new(json_object_get(answer, "warnings"),
+		                      json_string(TREE_MADE_WARNING));
 
 	long long pages = operator_number(answer, "pages");
 

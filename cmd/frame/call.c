@@ -62,6 +62,16 @@ bool call_open_cache(const struct call *call, enum tree_access access, struct ca
 	return cache_open(call->settings, access, cache, error);
 }
 
+/* A mistyped path must not become a new tree. With a source, the settings do mean that path. */
+enum tree_access call_purge_access(const struct call *call)
+{
+	const struct settings *settings = call->settings;
+
+	if (settings->source != SOURCE_NONE && settings->tree && access(settings->tree, F_OK) < 0)
+		return TREE_SERVE;
+	return TREE_WRITE;
+}
+
 bool paths_meet(const char *first, const char *second)
 {
 	struct stat one;

@@ -220,10 +220,27 @@ START_TEST(a_change_that_overflows_the_queue_is_not_lost)
 }
 END_TEST
 
+START_TEST(applying_to_a_missing_tree_says_that_it_was_made)
+{
+	settings_write(NULL, "exec: echo\ntheme: theme\n");
+	scratch_write("theme/a", "one");
+
+	struct process *first = vpcache(NULL, "fingerprint", "--apply", "--tree=typo", "--json");
+
+	expect_contains(first->err, "did not exist");
+	expect_contains(json_string_at(first->json, "warnings.0"), "did not exist");
+	ck_assert_str_eq(vpcache(NULL, "fingerprint", "--apply", "--tree=typo")->err, "");
+
+	expect_exit(vpcache_try(NULL, "fingerprint", "--apply", "--tree=other", "--exec="), 1);
+	ck_assert(!scratch_exists("other"));
+}
+END_TEST
+
 SUITE(the_fingerprint_is_the_same_in_every_version, only_names_and_contents_count,
       a_theme_that_cannot_be_read_purges_nothing, a_change_is_purged_once,
       a_tree_inside_the_theme_is_not_part_of_it, the_server_follows_editors_and_deploys,
       a_theme_that_vanishes_costs_no_page,
       a_start_purges_only_for_another_theme_and_refuses_a_missing_one,
       a_change_holds_on_a_disk_that_will_not_take_its_purge, a_reload_follows_another_theme,
-      a_change_that_overflows_the_queue_is_not_lost)
+      a_change_that_overflows_the_queue_is_not_lost,
+      applying_to_a_missing_tree_says_that_it_was_made)
