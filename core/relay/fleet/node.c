@@ -9,6 +9,7 @@
 
 #define RECONNECT_NS (250 * MILLISECOND)
 #define PEERS_EVERY_NS SECOND
+#define WARN_AGAIN_NS HOUR
 
 struct presence {
 	struct member member;
@@ -16,6 +17,7 @@ struct presence {
 	char *key;
 	int64_t connect_at_ns; /* steady times */
 	int64_t peers_at_ns;
+	int64_t namesakes_at_ns;
 
 	/* A second connection waits for the stream to grow, so that the first is free to send. */
 	struct redis *watcher;
@@ -61,6 +63,7 @@ static void follow_settings(struct presence *presence, struct settings *settings
 	free(presence->key);
 	presence->settings = settings_hold(settings);
 	presence->key = roster_own_key(settings);
+	presence->namesakes_at_ns = 0;
 }
 
 static bool remember_peers(const struct view *view, struct presence *presence, struct error *error)
@@ -81,6 +84,42 @@ static bool remember_peers(const struct view *view, struct presence *presence, s
 			                      json_from_string(roster.nodes[i].key));
 	}
 	presence->peers_at_ns = time_steady() + PEERS_EVERY_NS;
+	return true;
+}
+
+/*
+ * One with the same host name and tree path has this node's key too, and shows only as a report
+ * that this node did not make. An entry that a peer restored has no place, and is no report.
+ */
+static bool is_namesake(const struct presence *presence, const struct node *node)
+{
+	if (!node->live || node->place.ms == 0 ||
+	    strcmp(node->name, presence->settings->fleet.node) != 0)
+		return false;
+	return strcmp(node->key, presence->key) != 0 ||
+	       node->seen_ms != presence->member.report.now_ms;
+}
+
+/* It must come before this turn's report, which would overwrite a namesake's. */
+static bool warn_of_namesake(const struct view *view, struct presence *presence,
+                             struct error *error)
+{
+	struct redis_stream stream = member_stream(view, &presence->member);
+	AUTO(roster_free) struct roster roster = {0};
+	bool found = false;
+
+	if (time_steady() < presence->namesakes_at_ns)
+		return true;
+	if (!roster_read(&stream, &roster, error))
+		return false;
+
+	for (size_t i = 0; i < roster.count; i++)
+		found |= is_namesake(presence, &roster.nodes[i]);
+	if (found)
+		log_line("warning: another node of the fleet is also named %s, so a purge may not "
+		         "notice when one of them misses it; give each its own fleet.node",
+		         view->settings->fleet.node);
+	presence->namesakes_at_ns = time_steady() + (found ? WARN_AGAIN_NS : PEERS_EVERY_NS);
 	return true;
 }
 
@@ -111,6 +150,8 @@ static bool exchange(const struct view *view, struct presence *presence, struct 
 	/* No purge waits for this node until it has reported, so it reads once more after that. */
 	if (!member->redis && (!member_connect(view, member, error) ||
 	                       !member_receive(view, member, presence->key, error)))
+		return false;
+	if (!warn_of_namesake(view, presence, error))
 		return false;
 
 	/* Reading first finds a lost stream before anything is sent to one that no node follows. */

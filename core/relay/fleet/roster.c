@@ -84,9 +84,10 @@ static struct node node_parse(struct text key, struct text value, int64_t now_ms
 		.key = text_copy(key),
 		.place = place_parse(json_member_string(report, "place")),
 		.read_count = state_number(report, "read"),
-		.silent_ms = MAX(now_ms - state_number(report, "seen_ms"), 0),
+		.seen_ms = state_number(report, "seen_ms"),
 	};
 
+	node.silent_ms = MAX(now_ms - node.seen_ms, 0);
 	node.name = text_copy(text_cut(&key, ' '));
 	node.live =
 		node.silent_ms < NODE_LIVE_MS && !json_is_true(json_object_get(report, "stopped"));

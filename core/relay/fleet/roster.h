@@ -11,6 +11,7 @@ struct node {
 	char *name;
 	struct place place;
 	int64_t read_count;
+	int64_t seen_ms; /* the `now_ms` of its latest report */
 	int64_t silent_ms;
 	bool live;
 };

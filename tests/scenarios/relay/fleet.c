@@ -209,6 +209,32 @@ START_TEST(a_tree_that_moves_to_another_fleet_brings_nothing_with_it)
 }
 END_TEST
 
+/* The second path stands for two machines that differ in neither host name nor tree. */
+START_TEST(nodes_that_share_a_name_are_warned)
+{
+	static const char *const trees[] = {"tree", "/proc/self/cwd/tree"};
+	struct fleet *fleet = fleet_prepare(NULL);
+	struct server *unique = fleet_start_node(fleet, 0, "", 0);
+
+	for (size_t i = 0; i < COUNT_OF(trees); i++) {
+		const char *yaml = formatted("exec: echo\ntree: %s\nfleet:\n"
+		                             "  redis: redis://127.0.0.1:%u\n  name: shop\n",
+		                             trees[i], fleet->port);
+		struct server *first = server_start(yaml, .directory = formatted("first%zu", i));
+
+		expect_lacks(server_log(first), "also named");
+
+		struct server *second = server_start(yaml, .directory = formatted("second%zu", i));
+
+		eventually(strstr(server_log(first), "own fleet.node") ||
+		           strstr(server_log(second), "own fleet.node"));
+		server_stop(first);
+		server_stop(second);
+	}
+	expect_lacks(server_log(unique), "also named");
+}
+END_TEST
+
 SUITE(a_confirmed_purge_holds_on_every_node_whatever_its_clock, an_undo_on_any_node_is_shared,
       a_soft_purge_stays_soft_and_other_fleets_hear_nothing,
       a_killed_node_is_named_and_catches_up_before_it_serves,
@@ -217,4 +243,4 @@ SUITE(a_confirmed_purge_holds_on_every_node_whatever_its_clock, an_undo_on_any_n
       a_new_node_distrusts_its_pages_and_purges_no_one_else,
       a_node_whose_tree_is_deleted_stays_in_the_fleet,
       a_password_and_an_acl_work_and_are_never_shown,
-      a_tree_that_moves_to_another_fleet_brings_nothing_with_it)
+      a_tree_that_moves_to_another_fleet_brings_nothing_with_it, nodes_that_share_a_name_are_warned)
