@@ -148,6 +148,23 @@ static bool check_call(const struct init *init, struct error *error)
 	return true;
 }
 
+/* Settings that are there already stay, so they decide whether a site here would be served. */
+static bool check_kept_settings(const struct init *init, struct error *error)
+{
+	AUTO(pointer_free) char *path = path_of(init, SETTINGS_NAME);
+	AUTO(settings_release) struct settings *kept = NULL;
+
+	if (!exists(init, SETTINGS_NAME))
+		return true;
+	if (!settings_load(&(struct settings_input){.file = path}, &kept, error))
+		return false;
+	return paths_meet(kept->site, init->directory) ||
+	       error_set(error, 0,
+	                 "%s exists and would not serve a starter site here: name another "
+	                 "directory, or make \"site: .\" its source",
+	                 path);
+}
+
 static void report(const struct init *init, struct settings *settings)
 {
 	json_auto_t *answer = json_pack(
@@ -176,7 +193,7 @@ static bool run(struct call *call, struct error *error)
 	if (!check_call(&init, error) ||
 	    !settings_load(&(struct settings_input){.flags = values}, &settings, error) ||
 	    !starter_settings(source_of(flags), &values, &yaml, error) ||
-	    !privilege_become_owner(init.directory, error))
+	    !privilege_become_owner(init.directory, error) || !check_kept_settings(&init, error))
 		return false;
 
 	/* The settings come last, so that after a failure the same command can be run again. */
@@ -204,7 +221,8 @@ const struct command command_init = {
 	.summary = "Write vpcache.yaml: a starter site, or for --origin or --exec",
 	.description =
 		"Writes a working Markdown site in DIR, by default the current directory. It "
-		"overwrites nothing, and adds no sample posts to a posts directory that exists.\n\n"
+		"overwrites nothing, and adds no sample posts to a posts directory that exists. "
+		"Beside a vpcache.yaml whose site is not DIR, it fails and writes nothing.\n\n"
 		"With --origin or --exec it writes only a short vpcache.yaml for that source. An "
 		"origin is tried, and what is found is printed; the file is written even if the "
 		"origin is down.\n\n"

@@ -39,11 +39,11 @@ START_TEST(it_overwrites_nothing)
 	ck_assert(!scratch_exists("theme/elsewhere"));
 	ck_assert(!scratch_exists("posts/hello.md"));
 
-	scratch_write("vpcache.yaml", "mine");
+	scratch_write("vpcache.yaml", "site: . # mine");
 	ck_assert_uint_eq(
 		json_array_size(json_at(vpcache(NULL, "init", "--json")->json, "written")), 0);
 	expect_contains(expect_exit(vpcache_try(NULL, "init", "--exec", "date"), 1)->err, "exists");
-	ck_assert_str_eq(scratch_read("vpcache.yaml"), "mine");
+	ck_assert_str_eq(scratch_read("vpcache.yaml"), "site: . # mine");
 }
 END_TEST
 
@@ -104,7 +104,27 @@ START_TEST(bad_flags_write_nothing)
 }
 END_TEST
 
+START_TEST(no_starter_is_written_where_it_would_not_be_served)
+{
+	static const char *const others[] = {"exec: date\n", "tree: public\n", "site: blog\n"};
+
+	scratch_make_directory("blog");
+	for (size_t i = 0; i < COUNT_OF(others); i++) {
+		scratch_write("vpcache.yaml", others[i]);
+		expect_contains(expect_exit(vpcache_try(NULL, "init"), 1)->err,
+		                "another directory");
+	}
+	scratch_write("vpcache.yaml", "exce: date\n");
+	expect_contains(expect_exit(vpcache_try(NULL, "init"), 2)->err, "vpcache.yaml:1");
+	ck_assert(!scratch_exists("theme"));
+
+	scratch_write("vpcache.yaml", "site: .\n");
+	vpcache(NULL, "init");
+	ck_assert(scratch_exists("theme"));
+}
+END_TEST
+
 SUITE(the_starter_is_a_working_site, it_overwrites_nothing,
       a_command_is_quoted_so_that_it_runs_as_given,
       an_origin_is_tried_and_written_even_if_it_is_down, the_admin_listener_gets_a_private_token,
-      bad_flags_write_nothing)
+      bad_flags_write_nothing, no_starter_is_written_where_it_would_not_be_served)
