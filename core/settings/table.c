@@ -140,7 +140,8 @@ const struct setting settings_table[] = {
 	{"exec", SETTING_TEXT, FIELD(exec), NULL, "Render with this shell command",
          .heading = "The source",
          .prose = "One of `exec`, `origin` and `site` may be set. With none, vpcache is a plain "
-                  "file server.",
+                  "file server. Changing the source purges nothing, so run `vpcache purge-all` "
+                  "once the server has the new one.",
          .value = "COMMAND"},
 	{"origin", SETTING_TEXT, FIELD(origin), NULL, "Render by asking this HTTP server",
          .prose = "It is an http or https URL with no path or credentials, or `unix:PATH`.",
