@@ -194,6 +194,15 @@ static struct watcher watcher_start(const struct call *call, const struct warm_p
 	return watcher;
 }
 
+/* A run that was left to find its own pages, and found none. */
+static bool found_nothing(const struct warm_plan *plan, const struct warm_tally *tally)
+{
+	uint64_t met = tally->rendered + tally->fresh + tally->failed + tally->remaining +
+	               tally->not_found + tally->uncacheable + tally->foreign + tally->unreadable;
+
+	return met == 0 && list_empty(&plan->sitemaps) && list_empty(&plan->lists);
+}
+
 static bool warm_tree(struct call *call, const struct view *view, struct warm_plan plan,
                       struct error *error)
 {
@@ -211,6 +220,9 @@ static bool warm_tree(struct call *call, const struct view *view, struct warm_pl
 		return false;
 
 	report(call, &tally, plan.dry_run, ending);
+	if (ending == WARM_FINISHED && !call->quiet && found_nothing(&plan, &tally))
+		log_line("found no page to warm in the tree, and the source lists none; name some "
+		         "URLs, or give --urls FILE or --sitemap URL|FILE");
 	if (ending == WARM_FAILED || ending == WARM_STOPPED)
 		log_line("%s", ending == WARM_FAILED ? error->message
 		                                     : "interrupted; the next run carries on");
@@ -245,7 +257,8 @@ static const char description[] =
 	"With no URL, sitemap or list, it takes the most visited pages first, then the rest of the "
 	"tree, leaving out queries, variants and any status but 200, and then what the source "
 	"lists: a site's every page, or the sitemaps that an origin names in robots.txt or keeps "
-	"at /sitemap.xml, /sitemap_index.xml or /wp-sitemap.xml. For exec, name a sitemap.\n\n"
+	"at /sitemap.xml, /sitemap_index.xml or /wp-sitemap.xml. An exec source lists "
+	"nothing, so name its new pages with URLs, --urls or --sitemap.\n\n"
 	"A sitemap may be a urlset, an index, an RSS or Atom feed, or a list with a URL on each "
 	"line and # comments; any of them may be gzipped. Only the source is ever contacted: a URL "
 	"whose host is not that of url, origin or listen is counted and skipped. The limits are "

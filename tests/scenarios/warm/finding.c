@@ -211,10 +211,21 @@ START_TEST(bad_usage_is_refused)
 }
 END_TEST
 
+START_TEST(a_run_that_finds_no_page_says_how_to_name_some)
+{
+	settings_write(NULL, "exec: echo page\n");
+	expect_contains(vpcache(NULL, "warm")->err, "--urls FILE or --sitemap");
+	ck_assert_str_eq(vpcache(NULL, "warm", "--quiet")->err, "");
+	ck_assert_str_eq(vpcache(NULL, "warm", "/")->err, "");
+	ck_assert_str_eq(vpcache(NULL, "warm")->err, "");
+}
+END_TEST
+
 SUITE(named_pages_are_rendered_once_and_then_skipped,
       the_most_visited_come_first_then_the_tree_then_the_sitemap,
       a_visited_page_that_left_the_tree_is_warmed_unless_it_is_gone,
       a_walk_leaves_out_what_bots_left_behind, a_sitemap_at_a_usual_path_is_found_through_redirects,
       a_failing_child_is_named_and_other_hosts_are_never_contacted, indexes_may_nest_only_so_deep,
       a_bad_line_in_a_list_is_named_and_the_rest_go_on, a_changed_theme_is_purged_first,
-      a_site_is_warmed_whole_and_its_edits_are_found, bad_usage_is_refused)
+      a_site_is_warmed_whole_and_its_edits_are_found, bad_usage_is_refused,
+      a_run_that_finds_no_page_says_how_to_name_some)
