@@ -27,7 +27,7 @@ static bool apply(struct call *call, json_t *answer, struct error *error)
 {
 	enum tree_access access = call_purge_access(call);
 	AUTO(cache_close) struct cache *cache = NULL;
-	uint64_t id;
+	struct theme_purge purge;
 
 	if (!call_open_cache(call, access, &cache, error))
 		return false;
@@ -41,20 +41,21 @@ static bool apply(struct call *call, json_t *answer, struct error *error)
 
 	AUTO(view_close) struct view view = view_open(cache);
 
-	if (!theme_reconcile(&view, &id, error))
+	if (!theme_reconcile(&view, &purge, error))
 		return false;
-	json_object_set_new(answer, "changed", json_boolean(id));
-	json_object_set_new(answer, "id", json_from_id(id));
-	if (!id) {
+	json_object_set_new(answer, "changed", json_boolean(purge.id));
+	json_object_set_new(answer, "id", json_from_id(purge.id));
+	if (!purge.id) {
 		call_say(call, "The theme is unchanged, so nothing is purged.");
 		return true;
 	}
 
-	call_say(call, "The theme changed, so everything is purged (purge %" PRIu64 ").", id);
+	call_say(call, "Everything is purged (purge %" PRIu64 "), since %s.", purge.id,
+	         purge.reason);
 	if (call->settings->source == SOURCE_NONE)
 		call_say(call, "There is no source, so every file stays in service.");
 	if (!fields_get(&call->flags, "no-wait"))
-		await_relays(call, &view, id, answer);
+		await_relays(call, &view, purge.id, answer);
 	return true;
 }
 

@@ -94,13 +94,17 @@ bool journal_purge(struct tree *tree, struct entry *purge, const char *fingerpri
 	return turn_begin(&turn, tree, error) && append_purge(&turn, purge, fingerprint, error);
 }
 
-bool journal_reconcile(struct tree *tree, const char *fingerprint, bool soft, uint64_t *purge_id,
-                       struct error *error)
+static bool names_a_theme(const char *fingerprint)
 {
-	AUTO(entry_free) struct entry purge = entry_purge_all(CAUSE_THEME, "the theme changed");
+	return *fingerprint && strcmp(fingerprint, STAMP_NO_THEME) != 0;
+}
+
+bool journal_reconcile(struct tree *tree, const char *fingerprint, bool soft,
+                       struct theme_purge *made, struct error *error)
+{
 	AUTO(turn_end) struct turn turn = TURN_INIT;
 
-	*purge_id = 0;
+	*made = (struct theme_purge){0};
 	if (!turn_begin(&turn, tree, error))
 		return false;
 
@@ -111,10 +115,15 @@ bool journal_reconcile(struct tree *tree, const char *fingerprint, bool soft, ui
 	if (strcmp(shown, fingerprint) == 0 && (!*entered || strcmp(entered, fingerprint) == 0))
 		return stamp_recover(&turn, error) && turn_publish(&turn, error);
 
+	const char *reason = names_a_theme(entered) || names_a_theme(shown)
+	                             ? "the theme changed"
+	                             : "the theme is new to this tree";
+	AUTO(entry_free) struct entry purge = entry_purge_all(CAUSE_THEME, reason);
+
 	purge.soft = soft;
 	if (!append_purge(&turn, &purge, fingerprint, error))
 		return false;
-	*purge_id = purge.id;
+	*made = (struct theme_purge){purge.id, reason};
 	return true;
 }
 

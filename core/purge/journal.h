@@ -22,9 +22,14 @@ bool journal_purge(struct tree *tree, struct entry *purge, const char *fingerpri
  */
 bool journal_undo(struct tree *tree, struct entry *undo, struct entry *undone, struct error *error);
 
-/* Purges everything if the tree has another fingerprint, or no stamp. `purge_id` is 0 if not. */
-bool journal_reconcile(struct tree *tree, const char *fingerprint, bool soft, uint64_t *purge_id,
-                       struct error *error);
+struct theme_purge {
+	uint64_t id;        /* 0 if nothing was purged */
+	const char *reason; /* as the ledger has it; static */
+};
+
+/* Purges everything if the tree has another fingerprint, or no stamp. */
+bool journal_reconcile(struct tree *tree, const char *fingerprint, bool soft,
+                       struct theme_purge *made, struct error *error);
 
 /* Only honours and repairs. Unless `starting`, a young or unreadable stamp is left to its writer.
  */

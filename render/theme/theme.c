@@ -87,21 +87,21 @@ bool theme_hash(const struct settings *settings, struct fingerprint *fingerprint
 	return hash_theme(settings, false, fingerprint, error);
 }
 
-bool theme_enter(const struct view *view, const struct fingerprint *fingerprint, uint64_t *purge_id,
-                 struct error *error)
+bool theme_enter(const struct view *view, const struct fingerprint *fingerprint,
+                 struct theme_purge *purge, struct error *error)
 {
 	bool soft = view->settings->on_theme_change == THEME_CHANGE_SOFT;
 
-	*purge_id = 0;
+	*purge = (struct theme_purge){0};
 	return !fingerprint->text[0] ||
-	       journal_reconcile(view->tree, fingerprint->text, soft, purge_id, error);
+	       journal_reconcile(view->tree, fingerprint->text, soft, purge, error);
 }
 
-bool theme_reconcile(const struct view *view, uint64_t *purge_id, struct error *error)
+bool theme_reconcile(const struct view *view, struct theme_purge *purge, struct error *error)
 {
 	struct fingerprint fingerprint;
 
-	*purge_id = 0;
+	*purge = (struct theme_purge){0};
 	return theme_fingerprint(view->settings, &fingerprint, error) &&
-	       theme_enter(view, &fingerprint, purge_id, error);
+	       theme_enter(view, &fingerprint, purge, error);
 }

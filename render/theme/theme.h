@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cache.h"
+#include "core/purge/journal.h"
 
 struct fingerprint {
 	char text[65]; /* BLAKE2b-256 in hexadecimal; empty if no theme is configured */
@@ -15,12 +16,12 @@ bool theme_fingerprint(const struct settings *settings, struct fingerprint *fing
 bool theme_hash(const struct settings *settings, struct fingerprint *fingerprint,
                 struct error *error);
 
-/* Purges everything if the fingerprint is not the tree's. `purge_id` is 0 if it did not. */
-bool theme_enter(const struct view *view, const struct fingerprint *fingerprint, uint64_t *purge_id,
-                 struct error *error);
+/* Purges everything if the fingerprint is not the tree's. */
+bool theme_enter(const struct view *view, const struct fingerprint *fingerprint,
+                 struct theme_purge *purge, struct error *error);
 
 /* The same, with the theme's fingerprint as it is now. */
-bool theme_reconcile(const struct view *view, uint64_t *purge_id, struct error *error);
+bool theme_reconcile(const struct view *view, struct theme_purge *purge, struct error *error);
 
 struct theme_watch;
 

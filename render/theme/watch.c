@@ -138,20 +138,18 @@ static bool reconcile(struct theme_watch *watch, struct error *error)
 {
 	const struct view *view = &watch->view;
 	struct fingerprint fingerprint;
-	uint64_t purge_id = 0;
+	struct theme_purge purge = {0};
 
 	if (!theme_fingerprint(view->settings, &fingerprint, error))
 		return error_wrap(error, "the theme's change is not applied");
 
-	bool entered = !view->tree->writable || theme_enter(view, &fingerprint, &purge_id, error);
+	bool entered = !view->tree->writable || theme_enter(view, &fingerprint, &purge, error);
 
 	if (fingerprint.text[0] && !(entered && view->tree->writable))
 		distrust_once(watch, &fingerprint);
 	watch->applied = fingerprint;
-	if (purge_id)
-		log_line("the theme is new to this tree, so everything is purged (purge %" PRIu64
-		         ")",
-		         purge_id);
+	if (purge.id)
+		log_line("%s, so everything is purged (purge %" PRIu64 ")", purge.reason, purge.id);
 	return entered || error_wrap(error, "the theme's change holds only in this server");
 }
 

@@ -300,11 +300,11 @@ static enum warm_ending run_with(const struct view *view, const struct warm_plan
 static bool run_prepare(const struct view *view, const struct warm_plan *plan,
                         struct source **source, struct error *error)
 {
-	uint64_t purge_id;
+	struct theme_purge purge;
 	bool alone = !tree_locked(view->tree, LOCK_SERVER);
 
 	if (!plan->dry_run &&
-	    (!journal_settle(view->tree, alone, error) || !theme_reconcile(view, &purge_id, error)))
+	    (!journal_settle(view->tree, alone, error) || !theme_reconcile(view, &purge, error)))
 		return false;
 	if (!tree_read_purges(view->tree, error) || !source_open(view->cache, source, error))
 		return false;

@@ -236,6 +236,26 @@ START_TEST(applying_to_a_missing_tree_says_that_it_was_made)
 }
 END_TEST
 
+START_TEST(the_log_the_ledger_and_the_command_give_one_reason)
+{
+	scratch_write("theme/a", "one");
+
+	struct server *server = server_start("exec: echo\ntheme: theme\n");
+
+	expect_contains(server_log(server), "the theme is new to this tree");
+	expect_contains(vpcache(server, "purges")->out, "the theme is new to this tree");
+	expect_lacks(vpcache(server, "purges")->out, "the theme changed");
+	expect_contains(vpcache(NULL, "fingerprint", "--apply", "--tree=other")->out,
+	                "the theme is new to this tree");
+
+	scratch_replace("theme/a", "two");
+	server_await_log(server, "the theme changed");
+	expect_contains(vpcache(server, "purges")->out, "the theme changed");
+	expect_contains(vpcache(NULL, "fingerprint", "--apply", "--tree=other")->out,
+	                "the theme changed");
+}
+END_TEST
+
 SUITE(the_fingerprint_is_the_same_in_every_version, only_names_and_contents_count,
       a_theme_that_cannot_be_read_purges_nothing, a_change_is_purged_once,
       a_tree_inside_the_theme_is_not_part_of_it, the_server_follows_editors_and_deploys,
@@ -243,4 +263,5 @@ SUITE(the_fingerprint_is_the_same_in_every_version, only_names_and_contents_coun
       a_start_purges_only_for_another_theme_and_refuses_a_missing_one,
       a_change_holds_on_a_disk_that_will_not_take_its_purge, a_reload_follows_another_theme,
       a_change_that_overflows_the_queue_is_not_lost,
-      applying_to_a_missing_tree_says_that_it_was_made)
+      applying_to_a_missing_tree_says_that_it_was_made,
+      the_log_the_ledger_and_the_command_give_one_reason)
