@@ -140,15 +140,16 @@ static const struct route *route_of(const struct request *request)
 	return settings_route(request->loop->view.settings, request->name.key);
 }
 
-void headers_add_route(const struct request *request, struct fields *headers)
+/* What a route tells a CDN is meant for its pages, and for no answer that stands in for one. */
+static void add_route(const struct route *route, bool shareable, struct fields *headers)
 {
-	const struct route *route = route_of(request);
-
 	if (!route)
 		return;
 	FIELDS_EACH(field, &route->headers)
 		fields_remove(headers, field.name);
-	fields_add_all(headers, &route->headers);
+	FIELDS_EACH(field, &route->headers)
+		add(headers, field.name,
+		    shareable || !edge_header_is_control(field.name) ? field.value : "no-store");
 }
 
 static int64_t fresh_for(const struct request *request, const struct presentation *presentation)
@@ -173,7 +174,7 @@ void headers_present(const struct request *request, const struct presentation *p
 	FIELDS_EACH(field, &page->record.headers)
 		if (!is_replaced(field.name, page->record.status))
 			add(headers, field.name, field.value);
-	headers_add_route(request, headers);
+	add_route(route, presentation->storable, headers);
 
 	if (!presentation->storable)
 		fields_set(headers, "Cache-Control", "no-store");
@@ -194,4 +195,23 @@ void headers_present(const struct request *request, const struct presentation *p
 	add_date(loop, presentation, headers);
 	add(headers, "Cache-Status", presentation->cache_status);
 	edge_headers_add(settings, page, fresh_for(request, presentation), headers);
+}
+
+void headers_pass_on(const struct request *request, bool bypassed, struct fields *headers)
+{
+	AUTO(buffer_free) struct buffer control = {0};
+	const struct settings *settings = request->loop->view.settings;
+	bool controlled = fields_join(headers, "Cache-Control", &control);
+
+	/* A route must not make public what the source keeps private, nor a later cache guess. */
+	add_route(route_of(request), false, headers);
+	edge_headers_withhold(settings, bypassed, headers);
+	if (settings->dev)
+		fields_set(headers, "Cache-Control", "no-store");
+	else if (controlled)
+		fields_set(headers, "Cache-Control", buffer_string(&control));
+	else if (request->intake.personal || fields_get(headers, "Set-Cookie"))
+		fields_set(headers, "Cache-Control", "private");
+	else if (!bypassed)
+		fields_remove(headers, "Cache-Control");
 }

@@ -17,8 +17,8 @@ struct fields *headers_begin(struct loop *loop);
 void headers_present(const struct request *request, const struct presentation *presentation,
                      struct fields *headers);
 
-/* Adds the route's headers, each in place of any of the same name. */
-void headers_add_route(const struct request *request, struct fields *headers);
+/* Amends the source's headers for an answer that is not stored. */
+void headers_pass_on(const struct request *request, bool bypassed, struct fields *headers);
 
 /* Adds the page's ETag in that encoding. */
 void headers_etag(const struct settings *settings, const struct page *page, enum encoding encoding,

@@ -7,7 +7,6 @@
 #include "core/base/cleanup.h"
 #include "core/http/conditions.h"
 #include "core/key.h"
-#include "core/relay/edge_headers.h"
 #include "serve/request/headers.h"
 #include "serve/request/report.h"
 
@@ -318,20 +317,7 @@ enum step reply_stream(struct request *request, enum outcome outcome, const char
 	int64_t size_bytes = result->status == MHD_HTTP_NO_CONTENT ? 0 : result->size_bytes;
 	struct MHD_Response *response;
 
-	/* A route must not make public what the source keeps private, nor a later cache guess. */
-	AUTO(buffer_free) struct buffer control = {0};
-	bool controlled = fields_join(headers, "Cache-Control", &control);
-
-	edge_headers_withhold(request->loop->view.settings, outcome == OUTCOME_BYPASS, headers);
-	headers_add_route(request, headers);
-	if (request->loop->view.settings->dev)
-		fields_set(headers, "Cache-Control", "no-store");
-	else if (controlled)
-		fields_set(headers, "Cache-Control", buffer_string(&control));
-	else if (request->intake.personal || fields_get(headers, "Set-Cookie"))
-		fields_set(headers, "Cache-Control", "private");
-	else if (outcome == OUTCOME_UNCACHEABLE)
-		fields_remove(headers, "Cache-Control");
+	headers_pass_on(request, outcome == OUTCOME_BYPASS, headers);
 	fields_add(headers, TEXT("Cache-Status"), text_of(cache_status));
 	if (heads_overflow(request, headers))
 		return reply_message(request, MHD_HTTP_BAD_GATEWAY,

@@ -71,6 +71,35 @@ START_TEST(a_bypassed_route_is_neither_read_nor_stored)
 }
 END_TEST
 
+static const char *const edges[] = {"", "edge: {strategy: swr-periodic}\n"};
+
+START_TEST(a_route_asks_no_cdn_to_keep_what_is_private_or_a_stand_in)
+{
+	for (size_t i = 0; i < COUNT_OF(edges); i++) {
+		scratch_write("spare/down.html", "fallback");
+
+		struct origin *origin = origin_start();
+		struct server *server =
+			server_before(origin, formatted("%sfallback: spare\n"
+		                                        "routes: [{name: all, prefix: /, headers: "
+		                                        "{CDN-Cache-Control: max-age=600}}]\n",
+		                                        edges[i]));
+
+		origin_set(origin, "/mine", "mine");
+		origin_set(origin, "/cookie", "new", .headers = WORDS("Set-Cookie: session=2"));
+		origin_set(origin, "/down", "sorry", .status = 500);
+
+		expect_header(fetch(server, "/mine", .headers = WORDS("Cookie: session=1")),
+		              "CDN-Cache-Control", "no-store");
+		expect_header(fetch(server, "/cookie"), "CDN-Cache-Control", "no-store");
+		expect_header(expect_body(server, "/down", "fallback"), "CDN-Cache-Control",
+		              "no-store");
+		server_stop(server);
+	}
+}
+END_TEST
+
 SUITE(the_longest_prefix_decides_the_lifetimes, a_routes_pages_carry_its_tags,
       a_routes_headers_are_on_files_and_on_rendered_pages,
-      a_bypassed_route_is_neither_read_nor_stored)
+      a_bypassed_route_is_neither_read_nor_stored,
+      a_route_asks_no_cdn_to_keep_what_is_private_or_a_stand_in)
