@@ -119,8 +119,9 @@ enum step step_read(struct request *request)
 
 	reading_abandon(&request->reading);
 	counters_trouble(request->loop->view.counters, TROUBLE_SLOW_READ,
-	                 "reading %s took longer than disk-timeout; the page is left alone",
-	                 request->name.key);
+	                 "reading %s took longer than %s; the page is left alone",
+	                 request->name.key,
+	                 request->aim >= AIM_FALLBACK ? "render-timeout" : "disk-timeout");
 	return after_finding(request, found);
 }
 

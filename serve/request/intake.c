@@ -222,7 +222,9 @@ enum step step_body(struct request *request)
 
 enum step step_refuse(struct request *request)
 {
-	struct field allow = {"Allow", "GET, HEAD"};
+	bool origin = request->loop->view.settings->source == SOURCE_ORIGIN;
+	struct field allow = {"Allow", origin ? "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS"
+	                                      : "GET, HEAD"};
 
 	return reply_message(request, request->refusal.status, request->refusal.message,
 	                     request->refusal.status == 405 ? &allow : NULL, OUTCOME_REFUSED);

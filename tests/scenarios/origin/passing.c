@@ -119,7 +119,8 @@ START_TEST(upgrades_and_purges_are_not_forwarded)
 	expect_reply(
 		fetch(server, "/", .headers = WORDS("Connection: Upgrade", "Upgrade: websocket")),
 		501, NULL);
-	ck_assert_int_ge(fetch(server, "/", .method = "PURGE")->status, 400);
+	expect_header(expect_reply(fetch(server, "/", .method = "PURGE"), 405, NULL), "Allow",
+	              "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS");
 	ck_assert_int_ge(fetch(server, "/", .method = "BAN")->status, 400);
 	ck_assert_uint_eq(origin_requests(origin), 0);
 
