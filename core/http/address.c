@@ -1,5 +1,5 @@
-/* Matches a peer's address against ranges. IPv4 is held in its IPv6-mapped form throughout. */
-#include "core/http/forward.h"
+/* Spells a peer's address and matches it against ranges. IPv4 is held in its IPv6-mapped form. */
+#include "core/http/address.h"
 
 #include <arpa/inet.h>
 
@@ -50,15 +50,36 @@ static bool range_holds(const struct range *range, const struct in6_addr *addres
 	return true;
 }
 
-bool address_listed(const struct list *ranges, const struct sockaddr *peer)
+static bool address_of(const struct sockaddr *peer, struct in6_addr *address)
 {
 	if (!peer || (peer->sa_family != AF_INET && peer->sa_family != AF_INET6))
-		return list_has(ranges, TEXT("unix"));
+		return false;
+	*address = peer->sa_family == AF_INET ? mapped(((const struct sockaddr_in *)peer)->sin_addr)
+	                                      : ((const struct sockaddr_in6 *)peer)->sin6_addr;
+	return true;
+}
 
-	struct in6_addr address = peer->sa_family == AF_INET
-	                                  ? mapped(((const struct sockaddr_in *)peer)->sin_addr)
-	                                  : ((const struct sockaddr_in6 *)peer)->sin6_addr;
+struct spelling address_spell(const struct sockaddr *peer)
+{
+	struct spelling spelling = {""};
+	struct in6_addr address;
+
+	if (!address_of(peer, &address))
+		return spelling;
+	if (IN6_IS_ADDR_V4MAPPED(&address))
+		inet_ntop(AF_INET, &address.s6_addr32[3], spelling.text, sizeof(spelling.text));
+	else
+		inet_ntop(AF_INET6, &address, spelling.text, sizeof(spelling.text));
+	return spelling;
+}
+
+bool address_listed(const struct list *ranges, const struct sockaddr *peer)
+{
+	struct in6_addr address;
 	struct range range;
+
+	if (!address_of(peer, &address))
+		return list_has(ranges, TEXT("unix"));
 
 	LIST_EACH(spelling, ranges)
 		if (range_parse(spelling, &range) && range_holds(&range, &address))

@@ -2,10 +2,9 @@
 #include "core/http/forward.h"
 
 #include <ctype.h>
-#include <netdb.h>
-#include <netinet/in.h>
 
 #include "core/base/cleanup.h"
+#include "core/http/address.h"
 #include "core/http/members.h"
 
 /* Each costs an event loop a walk over the headers, and no client has a use for so many. */
@@ -162,22 +161,13 @@ void forward_render(const struct settings *settings, const struct fields *visito
 static void add_peer(struct fields *fields, const struct sockaddr *peer)
 {
 	AUTO(buffer_free) struct buffer chain = {0};
-	char host[NI_MAXHOST];
+	struct spelling address = address_spell(peer);
 
-	if (!peer || (peer->sa_family != AF_INET && peer->sa_family != AF_INET6))
+	if (!*address.text)
 		return;
-
-	socklen_t size = peer->sa_family == AF_INET ? sizeof(struct sockaddr_in)
-	                                            : sizeof(struct sockaddr_in6);
-
-	if (getnameinfo(peer, size, host, sizeof(host), NULL, 0, NI_NUMERICHOST) != 0)
-		return;
-
-	bool mapped = text_starts(text_of(host), "::ffff:") && strchr(host, '.');
-
 	if (fields_join(fields, "X-Forwarded-For", &chain))
 		buffer_add_string(&chain, ", ");
-	buffer_add_string(&chain, mapped ? host + strlen("::ffff:") : host);
+	buffer_add_string(&chain, address.text);
 	fields_set(fields, "X-Forwarded-For", buffer_string(&chain));
 }
 

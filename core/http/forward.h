@@ -27,9 +27,3 @@ void forward_render(const struct settings *settings, const struct fields *visito
 /* Adds the headers for pass-through. `peer` is NULL or AF_UNIX for a unix socket's client. */
 void forward_pass(const struct settings *settings, const struct fields *visitor,
                   const struct sockaddr *peer, struct fields *forwarded);
-
-/* Whether the peer lies in one of the addresses or CIDR ranges; "unix" names a unix socket's. */
-bool address_listed(const struct list *ranges, const struct sockaddr *peer);
-
-/* Whether a setting's item is such an address or range. */
-bool address_range_valid(const char *range);

@@ -6,7 +6,7 @@
 #include <sys/un.h>
 
 #include "core/base/cleanup.h"
-#include "core/http/forward.h"
+#include "core/http/address.h"
 #include "core/key.h"
 
 #define NAME_MAX_BYTES 64

@@ -5,11 +5,12 @@
 #include "serve/admin/admin.h"
 
 #include <microhttpd.h>
-#include <netdb.h>
 
 #include "core/base/cleanup.h"
 #include "core/base/timing.h"
+#include "core/http/address.h"
 #include "serve/admin/routes.h"
+#include "serve/net/connection.h"
 #include "serve/net/doorman.h"
 
 #define CONNECTIONS_MAX 64U
@@ -57,22 +58,11 @@ static void transit_free(void *context, struct MHD_Connection *connection, void 
 	free(transit);
 }
 
-static enum MHD_Result header_keep(void *headers, enum MHD_ValueKind kind, const char *name,
-                                   const char *value)
-{
-	(void)kind;
-	fields_add(headers, text_of(name), text_trim(text_of(value)));
-	return MHD_YES;
-}
-
 static char *author_name(const struct sockaddr *peer)
 {
-	char address[NI_MAXHOST] = "unix";
+	struct spelling address = address_spell(peer);
 
-	if (peer && (peer->sa_family == AF_INET || peer->sa_family == AF_INET6))
-		getnameinfo(peer, sizeof(struct sockaddr_in6), address, sizeof(address), NULL, 0,
-		            NI_NUMERICHOST);
-	return string_format("admin@%s", address);
+	return string_format("admin@%s", *address.text ? address.text : "unix");
 }
 
 static struct token token_in_force(struct admin *admin)
@@ -85,9 +75,7 @@ static struct token token_in_force(struct admin *admin)
 static void transit_begin(struct admin *admin, struct transit *transit,
                           struct MHD_Connection *connection, const char *method)
 {
-	const union MHD_ConnectionInfo *client =
-		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
-	const struct sockaddr *peer = client ? client->client_addr : NULL;
+	const struct sockaddr *peer = connection_peer(connection);
 	struct inquiry *inquiry = &transit->inquiry;
 	struct token token = token_in_force(admin);
 
@@ -96,7 +84,7 @@ static void transit_begin(struct admin *admin, struct transit *transit,
 	inquiry->history = admin->history;
 	inquiry->method = method;
 	inquiry->by = author_name(peer);
-	MHD_get_connection_values(connection, MHD_HEADER_KIND, header_keep, &inquiry->headers);
+	connection_headers(connection, &inquiry->headers);
 	transit->handler = routes_admit(inquiry, &token, peer);
 }
 

@@ -2,7 +2,7 @@
 #include "serve/admin/routes.h"
 
 #include "core/base/cleanup.h"
-#include "core/http/forward.h"
+#include "core/http/address.h"
 #include "core/key.h"
 #include "serve/admin/api.h"
 #include "serve/admin/dashboard.h"

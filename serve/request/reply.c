@@ -178,7 +178,7 @@ static struct selection selection_for(const struct request *request, enum encodi
 	if (!request->intake.conditional || record->status != MHD_HTTP_OK)
 		return (struct selection){record->status, 0, record->extents[*encoding].size_bytes};
 
-	request_headers(request, &asked);
+	connection_headers(request->latch.connection, &asked);
 
 	struct selection selection = select_in(request, &asked, *encoding);
 

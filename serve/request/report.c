@@ -2,10 +2,10 @@
 #include "serve/request/report.h"
 
 #include <inttypes.h>
-#include <netdb.h>
 
 #include "core/base/cleanup.h"
 #include "core/base/json.h"
+#include "core/http/address.h"
 
 static const char *const tier_names[] = {
 	[TIER_NONE] = "none",     [TIER_HOT] = "hot",           [TIER_DISK] = "disk",
@@ -48,17 +48,13 @@ static void add_quoted_header(struct buffer *line, const struct request *request
 
 static void add_peer_and_time(struct buffer *line, const struct request *request)
 {
-	const struct sockaddr *peer = request_peer(request);
-	char address[NI_MAXHOST] = "-";
+	struct spelling address = address_spell(connection_peer(request->latch.connection));
 	char date[32];
 	time_t now = time_wall() / SECOND;
 	struct tm calendar;
 
-	if (peer && (peer->sa_family == AF_INET || peer->sa_family == AF_INET6))
-		getnameinfo(peer, sizeof(struct sockaddr_in6), address, sizeof(address), NULL, 0,
-		            NI_NUMERICHOST);
 	strftime(date, sizeof(date), "%d/%b/%Y:%H:%M:%S +0000", gmtime_r(&now, &calendar));
-	buffer_format(line, "%s - - [%s] \"", address, date);
+	buffer_format(line, "%s - - [%s] \"", *address.text ? address.text : "-", date);
 }
 
 static void access_line_add(struct request *request, unsigned status, int64_t size_bytes,

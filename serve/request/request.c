@@ -99,19 +99,6 @@ bool request_overdue(const struct request *request)
 	return time_steady() >= request->deadline_ns;
 }
 
-static enum MHD_Result header_add(void *headers, enum MHD_ValueKind kind, const char *name,
-                                  const char *value)
-{
-	(void)kind;
-	fields_add(headers, text_of(name), text_trim(text_of(value)));
-	return MHD_YES;
-}
-
-void request_headers(const struct request *request, struct fields *headers)
-{
-	MHD_get_connection_values(request->latch.connection, MHD_HEADER_KIND, header_add, headers);
-}
-
 void request_render_headers(const struct request *request, struct fields *headers)
 {
 	AUTO(fields_free) struct fields visitor = {0};
@@ -119,7 +106,7 @@ void request_render_headers(const struct request *request, struct fields *header
 
 	if (settings->source != SOURCE_ORIGIN)
 		return;
-	request_headers(request, &visitor);
+	connection_headers(request->latch.connection, &visitor);
 	forward_render(settings, &visitor, headers);
 }
 
@@ -146,12 +133,4 @@ static void waker_wake(void *request)
 struct stream_waker request_waker(struct request *request)
 {
 	return (struct stream_waker){waker_sleep, waker_wake, request};
-}
-
-const struct sockaddr *request_peer(const struct request *request)
-{
-	const union MHD_ConnectionInfo *info = MHD_get_connection_info(
-		request->latch.connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
-
-	return info ? info->client_addr : NULL;
 }

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "serve/loop.h"
+#include "serve/net/connection.h"
 
 enum step {
 	STEP_INTAKE,
@@ -130,9 +131,6 @@ const char *step_name(enum step step);
 enum step request_sleep(struct request *request);
 bool request_overdue(const struct request *request);
 
-/* Adds the visitor's headers, as they came. */
-void request_headers(const struct request *request, struct fields *headers);
-
 /* Adds the headers that a render for this request carries. */
 void request_render_headers(const struct request *request, struct fields *headers);
 
@@ -141,8 +139,6 @@ bool request_choose_variant(struct request *request, const struct fields *respon
 
 /* Wakes the request for a stream. */
 struct stream_waker request_waker(struct request *request);
-
-const struct sockaddr *request_peer(const struct request *request);
 
 enum step step_intake(struct request *request);
 enum step step_body(struct request *request);

@@ -90,8 +90,8 @@ enum step step_pass(struct request *request)
 	AUTO(fields_free) struct fields headers = {0};
 	bool origin = settings->source == SOURCE_ORIGIN;
 
-	request_headers(request, &visitor);
-	forward_pass(settings, &visitor, request_peer(request), &headers);
+	connection_headers(request->latch.connection, &visitor);
+	forward_pass(settings, &visitor, connection_peer(request->latch.connection), &headers);
 	if (request->step == STEP_INTAKE)
 		request->upload = stream_new(settings->pass_timeout_ns);
 
