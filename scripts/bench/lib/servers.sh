@@ -85,8 +85,8 @@ start_origin() {
 	start "$1" "$LOAD_CORE" "$TOOLS/origin" "${PORTS[$1]}" "$2" "$3"
 }
 
-# start_floor NAME FILE: FILE holds a whole response.
-start_floor() {
+# start_bare floor|library FILE: FILE holds a whole response.
+start_bare() {
 	claim_port "$1"
-	start "$1" "$SERVER_CORE" "$TOOLS/floor" "${PORTS[$1]}" "$2"
+	start "$1" "$SERVER_CORE" "$TOOLS/$1" "${PORTS[$1]}" "$2"
 }

@@ -47,11 +47,12 @@ start_plain_servers() {
 
 	expect_page page "$PAGE" page.html
 	curl -fsS --noproxy '*' --include "$(url page "$PAGE")" >response
-	start_floor floor response
+	start_bare floor response
+	start_bare library response
 }
 
 measure_plain() {
-	local names=(floor nginx lighttpd file h2o page purged lean proxy varnish) name
+	local names=(floor library nginx lighttpd file h2o page purged lean proxy varnish) name
 
 	start_plain_servers
 	for name in "${names[@]}"; do
@@ -73,6 +74,7 @@ measure_plain() {
 	ratio '8 KB rendered page, beside nginx proxy_cache' page proxy 0.7
 	ratio '8 KB rendered page, beside Varnish' page varnish 0.4
 	ratio '8 KB rendered page, beside the floor' page floor
+	ratio '8 KB rendered page, beside libmicrohttpd alone' page library
 	ratio "With \`max-header-size: 8K\`, beside vpcache with 16K" lean page
 	ratio '100,000 purges in force, beside vpcache with none' purged page 1.05
 }
@@ -122,8 +124,16 @@ measure_compressed() {
 		"and $(grouped "$(<large-nginx.bytes)") from nginx."
 }
 
+# share OURS THEIRS
+share() {
+	pair "$1" "$2"
+	printf '%.2f (%s)' "$(median ratio)" "$(quartiles ratio)"
+}
+
 measure() {
 	ratios_table 'CPU per hit' µs
 	measure_plain
 	measure_compressed
+	echo "libmicrohttpd alone costs $(share library proxy) of nginx proxy_cache and"
+	echo "$(share library h2o) of H2O; the floor costs $(share floor proxy) and $(share floor h2o)."
 }
