@@ -8,7 +8,7 @@
 #define ENTRY_OVERHEAD_BYTES 768
 #define RESPONSE_OVERHEAD_BYTES 1024
 
-/* A descriptor weighs this much, so that the hot set can't use them all up. */
+/* A descriptor weighs this much, since it keeps even a deleted file on the disk. */
 #define DESCRIPTOR_BYTES (256 * KIB)
 
 /* One offer in so many is weighed although it is below the bar, so that the bar can fall. */
@@ -23,19 +23,22 @@ struct hot {
 
 	struct hot_entry **buckets;
 	size_t bucket_count; /* a power of two */
-	TAILQ_HEAD(, hot_entry) rotation;
+	TAILQ_HEAD(, hot_entry) rotations[ROTATION_COUNT];
 	size_t entry_count;
+	size_t descriptors_max;
 
 	/* Read without a lock, to turn most offers away without stopping any loop. */
 	atomic_size_t weight_bytes;
+	atomic_size_t descriptors;
 	atomic_uint bar; /* how popular the last victim was */
 	atomic_uint offers_below_bar;
 };
 
-struct hot *hot_new(size_t loop_count, size_t memory_bytes)
+struct hot *hot_new(size_t loop_count, size_t memory_bytes, size_t descriptors_max)
 {
 	struct hot *hot = NEW(struct hot);
 
+	hot->descriptors_max = descriptors_max;
 	hot->loop_count = loop_count;
 	for (size_t i = 0; i < loop_count; i++)
 		pthread_mutex_init(&hot->loops[i].mutex, NULL);
@@ -44,7 +47,8 @@ struct hot *hot_new(size_t loop_count, size_t memory_bytes)
 	while (hot->bucket_count < memory_bytes / (4 * KIB))
 		hot->bucket_count *= 2;
 	hot->buckets = memory_zeroed(hot->bucket_count, sizeof(struct hot_entry *));
-	TAILQ_INIT(&hot->rotation);
+	for (size_t i = 0; i < ROTATION_COUNT; i++)
+		TAILQ_INIT(&hot->rotations[i]);
 	return hot;
 }
 
@@ -102,7 +106,11 @@ void hot_name_free(struct hot_name *name)
 static void entry_remove(struct hot *hot, struct hot_entry *entry)
 {
 	*link_to(hot, &entry->name) = entry->next;
-	TAILQ_REMOVE(&hot->rotation, entry, link);
+	TAILQ_REMOVE(&hot->rotations[ROTATION_ALL], entry, links[ROTATION_ALL]);
+	if (entry->descriptors > 0)
+		TAILQ_REMOVE(&hot->rotations[ROTATION_OPEN_FILES], entry,
+		             links[ROTATION_OPEN_FILES]);
+	hot->descriptors -= entry->descriptors;
 	hot->entry_count--;
 	hot->weight_bytes -= entry->weight_bytes;
 
@@ -130,34 +138,59 @@ static size_t weight_of(const struct hot *hot, const struct page *page)
 	return weight;
 }
 
+static size_t descriptors_of(const struct page *page)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < ENCODING_COUNT; i++)
+		count += page->bodies[i].fd >= 0;
+	return count;
+}
+
+static bool lacks_descriptors(const struct hot *hot, const struct page *page)
+{
+	return hot->descriptors + descriptors_of(page) > hot->descriptors_max;
+}
+
+static bool lacks_room(const struct hot *hot, const struct view *view, const struct page *page)
+{
+	return hot->weight_bytes + weight_of(hot, page) > view->settings->memory_bytes ||
+	       lacks_descriptors(hot, page);
+}
+
 static unsigned worth_of(const struct view *view, const struct hot_entry *entry)
 {
 	return entry->epoch == view->epoch ? popularity_of(view->popularity, entry->name.hash) : 0;
 }
 
 /* The least popular of the next few entries in the rotation. */
-static struct hot_entry *victim_choose(struct hot *hot, const struct view *view)
+static struct hot_entry *victim_choose(struct hot *hot, const struct view *view,
+                                       enum hot_rotation among)
 {
-	struct hot_entry *victim = TAILQ_FIRST(&hot->rotation);
+	struct hot_entry *victim = TAILQ_FIRST(&hot->rotations[among]);
 
 	for (size_t i = 0; i < VICTIMS_SAMPLED; i++) {
-		struct hot_entry *entry = TAILQ_FIRST(&hot->rotation);
+		struct hot_entry *entry = TAILQ_FIRST(&hot->rotations[among]);
 
 		if (worth_of(view, entry) < worth_of(view, victim))
 			victim = entry;
-		TAILQ_REMOVE(&hot->rotation, entry, link);
-		TAILQ_INSERT_TAIL(&hot->rotation, entry, link);
+		TAILQ_REMOVE(&hot->rotations[among], entry, links[among]);
+		TAILQ_INSERT_TAIL(&hot->rotations[among], entry, links[among]);
 	}
 	return victim;
 }
 
-static bool make_room(struct hot *hot, const struct view *view, size_t weight, unsigned worth)
+static bool make_room(struct hot *hot, const struct view *view, const struct page *page,
+                      unsigned worth)
 {
-	if (weight > view->settings->memory_bytes / 4)
+	if (weight_of(hot, page) > view->settings->memory_bytes / 4 ||
+	    descriptors_of(page) > hot->descriptors_max)
 		return false;
 
-	while (hot->weight_bytes + weight > view->settings->memory_bytes) {
-		struct hot_entry *victim = victim_choose(hot, view);
+	while (lacks_room(hot, view, page)) {
+		enum hot_rotation among =
+			lacks_descriptors(hot, page) ? ROTATION_OPEN_FILES : ROTATION_ALL;
+		struct hot_entry *victim = victim_choose(hot, view, among);
 
 		hot->bar = worth_of(view, victim);
 		if (worth <= hot->bar)
@@ -170,9 +203,7 @@ static bool make_room(struct hot *hot, const struct view *view, size_t weight, u
 static bool entry_add(struct hot *hot, const struct view *view, const struct hot_name *name,
                       struct page *page, uint64_t hidings, unsigned worth)
 {
-	size_t weight = weight_of(hot, page);
-
-	if (!make_room(hot, view, weight, worth))
+	if (!make_room(hot, view, page, worth))
 		return false;
 
 	struct hot_entry *entry =
@@ -183,12 +214,17 @@ static bool entry_add(struct hot *hot, const struct view *view, const struct hot
 	entry->epoch = view->epoch;
 	entry->loaded_ns = time_steady();
 	entry->hidings = hidings;
-	entry->weight_bytes = weight;
+	entry->weight_bytes = weight_of(hot, page);
+	entry->descriptors = descriptors_of(page);
 
 	*link_to(hot, name) = entry;
-	TAILQ_INSERT_TAIL(&hot->rotation, entry, link);
+	TAILQ_INSERT_TAIL(&hot->rotations[ROTATION_ALL], entry, links[ROTATION_ALL]);
+	if (entry->descriptors > 0)
+		TAILQ_INSERT_TAIL(&hot->rotations[ROTATION_OPEN_FILES], entry,
+		                  links[ROTATION_OPEN_FILES]);
+	hot->descriptors += entry->descriptors;
 	hot->entry_count++;
-	hot->weight_bytes += weight;
+	hot->weight_bytes += entry->weight_bytes;
 	return true;
 }
 
@@ -200,8 +236,8 @@ bool hot_offer(struct hot *hot, const struct view *view, const struct hot_name *
 	/* Visits are estimates, so one more than the victim's may be chance. */
 	unsigned worth = popularity == POPULARITY_MAX ? popularity : MAX(popularity, 1) - 1;
 
-	if (hot->weight_bytes + weight_of(hot, page) > view->settings->memory_bytes &&
-	    worth <= hot->bar && (worth == 0 || ++hot->offers_below_bar % OFFERS_PER_REVIEW != 0))
+	if (lacks_room(hot, view, page) && worth <= hot->bar &&
+	    (worth == 0 || ++hot->offers_below_bar % OFFERS_PER_REVIEW != 0))
 		return false;
 
 	lock_all(hot);

@@ -35,6 +35,13 @@ struct hot_copy {
 	int64_t second; /* the wall time that the response's Date and Age show */
 };
 
+/* Where victims are sought: when memory is short, and when descriptors are. */
+enum hot_rotation {
+	ROTATION_ALL,
+	ROTATION_OPEN_FILES,
+	ROTATION_COUNT,
+};
+
 struct hot_entry {
 	struct hot_entry *next;
 	struct hot_name name;
@@ -43,11 +50,13 @@ struct hot_entry {
 	int64_t loaded_ns;
 	uint64_t hidings; /* the tree's, before the page was read */
 	size_t weight_bytes;
-	TAILQ_ENTRY(hot_entry) link;
+	size_t descriptors;
+	TAILQ_ENTRY(hot_entry) links[ROTATION_COUNT];
 	struct hot_copy copies[];
 };
 
-struct hot *hot_new(size_t loop_count, size_t memory_bytes);
+/* A large body is held as an open file, and at most `descriptors_max` of them are. */
+struct hot *hot_new(size_t loop_count, size_t memory_bytes, size_t descriptors_max);
 void hot_free(struct hot **hot);
 
 /* The lock under which a loop may call hot_find and use the entry, and may call nothing else here.

@@ -19,11 +19,20 @@
 #define DRAIN_IDLE_NS SECOND
 #define DRAIN_STEP_NS (2 * MILLISECOND)
 
-/* For the tree, the hot set's files, the readers and the other listeners. */
+/* For the tree, the readers and the other listeners. */
 #define DESCRIPTORS_RESERVED 256
+
+/* The hot set may hold one descriptor in so many. */
+#define DESCRIPTORS_PER_HOT_FILE 16
+
+struct descriptor_shares {
+	size_t connections;
+	size_t hot;
+};
 
 struct server {
 	const struct listeners *listeners;
+	struct descriptor_shares descriptors;
 	struct services services;
 	struct source *source;
 	struct keeper *keeper;
@@ -36,7 +45,7 @@ struct server {
 };
 
 /* Raises the limit on descriptors, and keeps some back, so that visitors can't use them all up. */
-static size_t connections_allowed(const struct settings *settings)
+static struct descriptor_shares descriptors_share_out(const struct settings *settings)
 {
 	struct rlimit limit;
 
@@ -45,16 +54,21 @@ static size_t connections_allowed(const struct settings *settings)
 	                                                                 DESCRIPTORS_RESERVED));
 	setrlimit(RLIMIT_NOFILE, &limit);
 
-	rlim_t reserved = MIN(limit.rlim_cur / 2, DESCRIPTORS_RESERVED + 4 * settings->pass_jobs);
+	rlim_t hot = limit.rlim_cur / DESCRIPTORS_PER_HOT_FILE;
+	rlim_t reserved =
+		MIN(limit.rlim_cur / 2, DESCRIPTORS_RESERVED + hot + 4 * settings->pass_jobs);
 
-	return (size_t)MIN(settings->max_connections, limit.rlim_cur - reserved);
+	return (struct descriptor_shares){
+		.connections = (size_t)MIN(settings->max_connections, limit.rlim_cur - reserved),
+		.hot = (size_t)hot,
+	};
 }
 
 static bool loops_start(struct server *server, const struct settings *settings, struct error *error)
 {
 	struct loop_plan plan = {
 		.listen_fd = server->listeners->site.fd,
-		.connections = MAX(connections_allowed(settings) / settings->threads, 1),
+		.connections = MAX(server->descriptors.connections / settings->threads, 1),
 		.tls = settings->tls_cert != NULL,
 	};
 
@@ -108,7 +122,7 @@ static bool services_start(struct server *server, const struct settings *setting
 	struct services *services = &server->services;
 	AUTO(view_close) struct view view = view_open(services->cache);
 
-	services->hot = hot_new(settings->threads, settings->memory_bytes);
+	services->hot = hot_new(settings->threads, settings->memory_bytes, server->descriptors.hot);
 	services->press = press_start(services->hot);
 	services->readers = readers_new();
 	services->alarms = alarms_start();
@@ -151,6 +165,7 @@ bool server_start(struct settings *settings, const struct listeners *listeners,
 
 	share_one_heap();
 	server->listeners = listeners;
+	server->descriptors = descriptors_share_out(settings);
 	if (!cache_open(settings, access, &server->services.cache, error) ||
 	    !services_start(server, settings, error) || !listeners_start(server, settings, error))
 		return false;

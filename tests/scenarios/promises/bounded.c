@@ -1,5 +1,6 @@
 /* Everything is bounded. */
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "tests/support/observe.h"
 
@@ -148,7 +149,35 @@ START_TEST(starting_reads_no_page)
 }
 END_TEST
 
+static void descriptors_limit(void)
+{
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){256, 256});
+}
+
+START_TEST(large_files_in_the_hot_set_cannot_use_up_the_descriptors)
+{
+	const size_t files = 300;
+	size_t requests = 0;
+
+	scratch_write("tree/index.html", "home");
+	shell("for i in $(seq %zu); do truncate -s 300K tree/$i.mp4; done; echo >tree/last.txt",
+	      files);
+
+	struct server *server = server_start("threads: 1\nmemory: 512M\ndebug: true\n",
+	                                     .prepare = descriptors_limit);
+
+	/* A file enters the hot set only once it has settled. */
+	eventually(answered_from_memory(server, "/last.txt", &requests));
+	for (size_t i = 1; i <= files; i++, requests++)
+		expect_reply(fetch(server, formatted("/%zu.mp4", i), .method = "HEAD"), 200, NULL);
+
+	eventually(answered_from_memory(server, "/", &requests));
+	eventually(answered_from_memory(server, formatted("/%zu.mp4", files), &requests));
+}
+END_TEST
+
 SUITE(a_crawl_of_the_long_tail_does_not_flush_the_hot_set, the_hot_set_keeps_to_its_memory,
       the_queue_of_waiters_is_bounded, a_silent_connection_is_closed_and_frees_its_place,
       bots_cannot_fill_the_inodes, rendered_pages_cannot_fill_the_disk,
-      a_page_over_the_limit_is_sent_whole_and_not_stored, starting_reads_no_page)
+      a_page_over_the_limit_is_sent_whole_and_not_stored, starting_reads_no_page,
+      large_files_in_the_hot_set_cannot_use_up_the_descriptors)
