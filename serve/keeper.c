@@ -16,6 +16,7 @@ struct keeper {
 	struct ticker *ticker;
 	int server_lock_fd;
 	int render_lock_fd;
+	bool locks_wanted; /* the tree was replaced, and the new one is not locked yet */
 	struct control *control;
 	struct theme_watch *theme_watch;
 
@@ -74,11 +75,10 @@ static void purges_settle(const struct keeper *keeper, bool starting)
 		                 error.message);
 }
 
-static bool control_restart(struct keeper *keeper, struct error *error)
+static bool control_open(struct keeper *keeper, struct error *error)
 {
 	const struct services *services = keeper->services;
 
-	control_stop(&keeper->control);
 	return !renders(keeper) || control_start(services->cache, services->renderer,
 	                                         services->visits, &keeper->control, error);
 }
@@ -86,14 +86,25 @@ static bool control_restart(struct keeper *keeper, struct error *error)
 static void view_follow(struct keeper *keeper)
 {
 	AUTO(view_close) struct view before = view_copy(&keeper->view);
-	struct error error;
 
 	if (!view_refresh(&keeper->view, time_steady()))
 		return;
 
 	hot_clear(keeper->services->hot, &keeper->view);
-	if (keeper->view.tree != before.tree &&
-	    (!locks_take(keeper, &error) || !control_restart(keeper, &error)))
+	if (keeper->view.tree != before.tree) {
+		/* While the old tree is still locked, so that the socket there is this server's. */
+		control_stop(&keeper->control);
+		keeper->locks_wanted = true;
+	}
+}
+
+/* Another server may have the new tree for a while, so this is tried in every round. */
+static void locks_follow(struct keeper *keeper)
+{
+	struct error error;
+
+	keeper->locks_wanted = !locks_take(keeper, &error);
+	if (keeper->locks_wanted || !control_open(keeper, &error))
 		counters_trouble(keeper->view.counters, TROUBLE_LEDGER, "%s", error.message);
 }
 
@@ -120,6 +131,8 @@ static int64_t keeper_round(struct ticker *ticker, void *context)
 
 	(void)ticker;
 	view_follow(keeper);
+	if (keeper->locks_wanted)
+		locks_follow(keeper);
 
 	struct tree *tree = keeper->view.tree;
 	bool stamp_changed = has_changed(tree->root_fd, STAMP_NAME, &keeper->stamp);
@@ -163,7 +176,7 @@ void keeper_start(struct keeper *keeper)
 {
 	struct error failure;
 
-	if (!control_restart(keeper, &failure))
+	if (!control_open(keeper, &failure))
 		counters_trouble(keeper->view.counters, TROUBLE_LEDGER, "%s", failure.message);
 	keeper->ticker = ticker_start("keeper", keeper_round, keeper);
 }

@@ -193,10 +193,25 @@ START_TEST(a_rollback_is_not_answered_with_304)
 }
 END_TEST
 
+START_TEST(a_server_takes_the_new_trees_lock_once_it_is_free)
+{
+	struct origin *origin = origin_start();
+	struct server *server = server_on_a_link(origin);
+	struct server *other = server_before(origin, "tree: ../two\n", .directory = "other");
+
+	swap_to(server, "two");
+	server_await_log(server, "already renders");
+	server_stop(other);
+
+	eventually(scratch_exists("two/.vpcache/control"));
+	expect_contains(expect_exit(vpcache_try(other, "serve"), 1)->err, "already renders");
+}
+END_TEST
+
 SUITE(a_copy_that_has_every_purge_costs_no_render, a_purge_made_after_the_copy_is_carried_over,
       a_purge_outlives_a_deploy_that_deletes_the_state,
       a_request_after_a_swap_and_a_purge_never_takes_the_old_trees_flight,
       a_purge_right_after_a_swap_waits_until_a_busy_server_has_looked,
       copying_over_the_clock_neither_kills_the_server_nor_hides_a_purge,
       a_purge_is_carried_over_to_a_tree_that_cannot_be_written, a_plain_server_outlives_it_too,
-      a_rollback_is_not_answered_with_304)
+      a_rollback_is_not_answered_with_304, a_server_takes_the_new_trees_lock_once_it_is_free)
