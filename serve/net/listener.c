@@ -34,6 +34,7 @@ static bool is_abandoned_socket(const struct sockaddr_un *address)
 static bool bind_unix(struct listener *listener, const char *path, struct error *error)
 {
 	struct sockaddr_un address;
+	struct stat status;
 
 	if (!unix_address(path, &address))
 		return error_usage(error, "the socket's path %s is over the limit of %zu bytes",
@@ -48,9 +49,10 @@ static bool bind_unix(struct listener *listener, const char *path, struct error 
 	bool bound = bind(listener->fd, (struct sockaddr *)&address, sizeof(address)) == 0;
 
 	umask(mask);
-	if (!bound)
+	if (!bound || lstat(path, &status) < 0)
 		return error_set(error, errno, "cannot listen on unix:%s", path);
 	listener->unix_path = string_copy(path);
+	listener->unix_file = file_identity_of(&status);
 	return true;
 }
 
@@ -159,9 +161,19 @@ bool listeners_open(const struct settings *settings, struct listeners *listeners
 	       listener_open(&listeners->redirect, settings->redirect_listen, "http", error);
 }
 
+/* A server that started while this one drained has put its own socket at the path. */
+static bool owns_socket_file(const struct listener *listener)
+{
+	struct stat status;
+
+	return listener->unix_path && lstat(listener->unix_path, &status) == 0 &&
+	       status.st_dev == listener->unix_file.device &&
+	       status.st_ino == listener->unix_file.inode;
+}
+
 static void listener_close(struct listener *listener)
 {
-	if (listener->unix_path)
+	if (owns_socket_file(listener))
 		unlink(listener->unix_path);
 	fd_close(&listener->fd);
 	free(listener->unix_path);

@@ -251,6 +251,28 @@ START_TEST(it_tells_the_service_manager_when_it_is_ready)
 }
 END_TEST
 
+START_TEST(a_stopping_server_leaves_its_successors_socket)
+{
+	shell("mkdir tree; truncate -s 20M tree/film.mp4; printf home >tree/index.html");
+
+	struct server *old = server_start("listen: unix:web.sock\n");
+	struct visit *download = visit_start(old, "/film.mp4");
+	struct reply *film = visit_read_head(download);
+
+	server_signal(old, SIGTERM);
+	eventually(refuses_connections(old));
+
+	struct server *next = server_start(NULL);
+
+	visit_read_body(download, film);
+	expect_exit(old->process, 0);
+	expect_body(next, "/", "home");
+
+	server_stop(next);
+	ck_assert(!scratch_exists("web.sock"));
+}
+END_TEST
+
 SUITE(it_listens_on_ipv6, it_listens_on_a_unix_socket_also_after_a_crash,
       a_file_in_the_sockets_place_is_left_alone, a_port_in_use_or_a_missing_tree_is_named,
       a_stop_finishes_the_requests_under_way,
@@ -258,4 +280,4 @@ SUITE(it_listens_on_ipv6, it_listens_on_a_unix_socket_also_after_a_crash,
       sighup_drops_no_request_that_waits_for_a_render,
       with_socket_activation_a_restart_refuses_no_connection,
       with_socket_activation_a_stop_awaits_a_request_that_is_on_its_way,
-      it_tells_the_service_manager_when_it_is_ready)
+      it_tells_the_service_manager_when_it_is_ready, a_stopping_server_leaves_its_successors_socket)
