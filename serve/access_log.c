@@ -23,6 +23,10 @@ struct access_log {
 	struct ticker *ticker;
 	pthread_mutex_t writing;
 	int fd;
+
+	/* Tells of dropped lines. The writer is stuck then, and stderr may be stuck with it. */
+	struct ticker *warner;
+	atomic_bool warning_due;
 };
 
 static struct buffer pending_take(struct pending *pending)
@@ -58,6 +62,18 @@ static int64_t log_chore(struct ticker *ticker, void *context)
 	return log->fd < 0 ? FOREVER : FLUSH_EVERY_NS;
 }
 
+static int64_t warn_chore(struct ticker *ticker, void *context)
+{
+	struct access_log *log = context;
+
+	(void)ticker;
+	if (atomic_exchange(&log->warning_due, false))
+		counters_trouble(log->counters, TROUBLE_LOG,
+		                 "the access log is not keeping up, so lines are dropped; check "
+		                 "its disk or its reader");
+	return FOREVER;
+}
+
 struct access_log *access_log_start(struct counters *counters)
 {
 	struct access_log *log = NEW(struct access_log);
@@ -68,6 +84,7 @@ struct access_log *access_log_start(struct counters *counters)
 	log->counters = counters;
 	log->fd = -1;
 	log->ticker = ticker_start("access-log", log_chore, log);
+	log->warner = ticker_start("log-warner", warn_chore, log);
 	return log;
 }
 
@@ -77,6 +94,7 @@ void access_log_stop(struct access_log **pointer)
 
 	if (!log)
 		return;
+	ticker_stop(&log->warner);
 	ticker_stop(&log->ticker);
 	log_flush(log);
 	fd_close(&log->fd);
@@ -109,8 +127,12 @@ void access_log_add(struct access_log *log, size_t loop, struct text line)
 	LOCKED(&log->loops[loop].mutex);
 
 	if (lines->size >= PENDING_MAX_BYTES) {
-		counters_trouble(log->counters, TROUBLE_LOG,
-		                 "the access log is not keeping up, so lines are dropped");
+		/* The warning counts one line, and those that come while it is due are counted
+		 * here. */
+		if (atomic_exchange(&log->warning_due, true))
+			log->counters->troubles[TROUBLE_LOG]++;
+		else
+			ticker_wake(log->warner);
 		return;
 	}
 	if (lines->size < FLUSH_AT_BYTES && lines->size + line.size >= FLUSH_AT_BYTES)

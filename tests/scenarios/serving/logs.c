@@ -1,4 +1,7 @@
 /* What a server says of each request: --debug, --dev and the access log. */
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "tests/support/observe.h"
 
 static void expect_decision(struct server *server, size_t index, const char *tier,
@@ -118,23 +121,50 @@ START_TEST(sighup_reopens_the_access_log)
 }
 END_TEST
 
-START_TEST(a_stuck_access_log_holds_up_no_hit)
+/* Returns once more lines have come than the server keeps for a log that it cannot write to. */
+static struct server *overflow_the_log(void (*prepare)(void))
 {
 	scratch_write("tree/index.html", "home");
 
-	struct server *server =
-		server_start("access-log: access.log\nthreads: 1\n", .faulty = true);
+	struct server *server = server_start("access-log: access.log\nthreads: 1\n", .faulty = true,
+	                                     .prepare = prepare);
 	struct fault *stuck = fault_start(FAULT_WRITE, "access.log", FAULT_SLOW);
 
 	expect_body(server, "/", "home");
 	fault_await_hits(stuck, 1);
-	for (int i = 0; i < 500; i++)
+	for (int i = 0; i < 600; i++)
 		expect_reply(
 			fetch(server, "/", .headers = WORDS(formatted("User-Agent: %04000d", i))),
 			200, "home");
+	return server;
+}
+
+START_TEST(a_stuck_access_log_holds_up_no_hit)
+{
+	server_await_log(overflow_the_log(NULL), "lines are dropped");
+}
+END_TEST
+
+static int full_pipe[2];
+
+static void stderr_to_full_pipe(void)
+{
+	dup2(full_pipe[1], STDERR_FILENO);
+}
+
+START_TEST(a_stuck_stderr_beside_it_holds_up_none_either)
+{
+	ck_assert_int_eq(pipe2(full_pipe, O_CLOEXEC), 0);
+
+	int size = fcntl(full_pipe[1], F_GETPIPE_SZ);
+
+	ck_assert(file_write_all(full_pipe[1], text_of(formatted("%*s", size, ""))));
+	overflow_the_log(stderr_to_full_pipe);
+	close(full_pipe[0]);
 }
 END_TEST
 
 SUITE(debug_prints_one_line_a_request, dev_renders_every_time_and_stores_nothing,
       the_access_log_is_the_combined_format_and_the_outcome, a_visitors_text_stays_text_in_the_logs,
-      sighup_reopens_the_access_log, a_stuck_access_log_holds_up_no_hit)
+      sighup_reopens_the_access_log, a_stuck_access_log_holds_up_no_hit,
+      a_stuck_stderr_beside_it_holds_up_none_either)
