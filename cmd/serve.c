@@ -1,5 +1,4 @@
 /* vpcache serve */
-#include <signal.h>
 #include <stdio.h>
 
 #include "cmd/command.h"
@@ -8,6 +7,7 @@
 #include "core/page/place.h"
 #include "serve/net/certificate.h"
 #include "serve/server.h"
+#include "serve/signals.h"
 
 static void announce(const struct call *call, const struct listeners *listeners)
 {
@@ -47,20 +47,13 @@ static bool serve_until_stopped(struct call *call, const struct listeners *liste
                                 struct error *error)
 {
 	AUTO(server_stop) struct server *server = NULL;
-	sigset_t signals;
-	int received;
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGHUP);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	pthread_sigmask(SIG_BLOCK, &signals, NULL);
-
+	signals_start();
 	if (!server_start(call->settings, listeners, &server, error))
 		return false;
 	announce(call, listeners);
 
-	while (sigwait(&signals, &received) == 0 && received == SIGHUP)
+	while (signals_await_reload())
 		reload(call, server);
 	service_notify("STOPPING=1");
 	return true;
@@ -166,7 +159,8 @@ const struct command command_serve = {
 		"max-connections, "
 		"max-header-size or idle-timeout takes a restart. SIGTERM and SIGINT give the "
 		"requests "
-		"under way ten seconds to end.",
+		"under way ten seconds to end. If a hung disk or log still holds the server after "
+                "fifteen, it exits with 1.",
 	.examples =
 		(const struct example[]){
 			{"vpcache serve", "Serve what vpcache.yaml describes"},

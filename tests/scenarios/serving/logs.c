@@ -164,7 +164,22 @@ START_TEST(a_stuck_stderr_beside_it_holds_up_none_either)
 }
 END_TEST
 
+START_TEST(a_stuck_access_log_cannot_keep_the_server_from_ending)
+{
+	struct server *server = overflow_the_log(NULL);
+
+	/* The reload opens the new file, and then hangs behind the writer. */
+	settings_write(NULL, "access-log: next.log\nthreads: 1\n");
+	server_signal(server, SIGHUP);
+	eventually(scratch_exists("next.log"));
+
+	server_signal(server, SIGTERM);
+	expect_contains(expect_exit(server->process, 1)->err, "still not stopped");
+}
+END_TEST
+
 SUITE(debug_prints_one_line_a_request, dev_renders_every_time_and_stores_nothing,
       the_access_log_is_the_combined_format_and_the_outcome, a_visitors_text_stays_text_in_the_logs,
       sighup_reopens_the_access_log, a_stuck_access_log_holds_up_no_hit,
-      a_stuck_stderr_beside_it_holds_up_none_either)
+      a_stuck_stderr_beside_it_holds_up_none_either,
+      a_stuck_access_log_cannot_keep_the_server_from_ending)
