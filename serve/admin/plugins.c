@@ -4,10 +4,11 @@
 #include "core/base/cleanup.h"
 #include "core/key.h"
 
-#define WILDCARD ".*"
-
 /* Plugins read only the status, so a pattern that was taken literally would seem to have worked. */
 #define PATTERN_SIGNS "*^$|\\"
+
+/* These have a meaning in a pattern too, but are common in plain URLs. */
+#define WEAK_SIGNS "[{(+?"
 
 /* Proxy Cache Purge's, and then those that Drupal's purgers are set up with. */
 static const char *const tag_headers[] = {
@@ -32,20 +33,39 @@ static bool read_tags(const struct fields *headers, struct scopes *scopes, struc
 	return true;
 }
 
-/* The plugin puts ".*" after a path that it has not escaped, so the path is taken literally. */
-static bool read_pattern(const struct settings *settings, struct text pattern,
+static bool has_tag_header(const struct fields *headers)
+{
+	for (size_t i = 0; i < COUNT_OF(tag_headers); i++)
+		if (fields_get(headers, tag_headers[i]))
+			return true;
+	return false;
+}
+
+static bool is_pattern(const char *target)
+{
+	AUTO(pointer_free) char *path = text_copy(key_path(target));
+
+	return strchr(target, '*') || strpbrk(path, PATTERN_SIGNS "[{") || strstr(path, ".+");
+}
+
+/*
+ * Purges the directory that holds all that the pattern could match. A dot counts as itself, since
+ * Proxy Cache Purge puts ".*" after a path that it has not escaped.
+ */
+static bool read_pattern(const struct settings *settings, const char *pattern,
                          struct scopes *scopes, struct error *error)
 {
-	if (text_ends(pattern, WILDCARD))
-		pattern.size -= strlen(WILDCARD);
-	else if (text_ends(pattern, "/*"))
-		pattern.size--;
+	struct text literal = {pattern, strcspn(pattern, PATTERN_SIGNS WEAK_SIGNS)};
 
-	AUTO(pointer_free) char *typed = text_copy(pattern);
+	if (pattern[literal.size])
+		while (literal.size > 0 && !text_ends(literal, "/"))
+			literal.size--;
+
+	/* What follows a bar may lie anywhere. */
+	AUTO(pointer_free)
+	char *typed = strchr(pattern, '|') ? string_copy("/") : text_copy(literal);
 	AUTO(pointer_free) char *prefix = NULL;
 
-	if (strpbrk(typed, PATTERN_SIGNS))
-		return error_usage(error, "the only pattern is a path followed by " WILDCARD);
 	return key_from_typed(typed, NULL, &prefix, error) &&
 	       scopes_add(scopes, strcmp(prefix, "/") == 0 ? SCOPE_ALL : SCOPE_PREFIX, prefix,
 	                  settings, error);
@@ -60,14 +80,16 @@ static bool read_scopes(const struct inquiry *inquiry, struct scopes *scopes, st
 		return false;
 	if (scopes->count > 0)
 		return true;
-	if (text_is_nocase(form, "regex") || text_ends(path, WILDCARD) || text_ends(path, "/*"))
-		return read_pattern(inquiry->view.settings, path, scopes, error);
+	if (text_is_nocase(form, "regex") || is_pattern(inquiry->target))
+		return read_pattern(inquiry->view.settings, inquiry->target, scopes, error);
 
 	/* Tags that went astray must not pass for a purge of the home page. */
 	if (text_is_nocase(form, "tags"))
 		return error_usage(error, "name the tags in X-Cache-Tags-Pattern");
-	if (strcmp(inquiry->method, "BAN") == 0 && text_is(path, "/"))
-		return error_usage(error, "name the tags in Cache-Tags, or ban /.* for everything");
+	if (text_is(path, "/") &&
+	    (strcmp(inquiry->method, "BAN") == 0 || has_tag_header(&inquiry->headers)))
+		return error_usage(error,
+		                   "name the tags in Cache-Tags, or purge /.* for everything");
 	return scopes_add(scopes, SCOPE_URL, inquiry->target, inquiry->view.settings, error);
 }
 
