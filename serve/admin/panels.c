@@ -99,17 +99,19 @@ static void tiles_of_traffic(struct buffer *page, const struct plot *plot)
 
 static void tile_of_source(struct buffer *page, const json_t *source)
 {
-	bool failing = number_in(source, "failures") > 0;
+	bool failing = !json_is_true(json_object_get(source, "healthy"));
+	bool slipped = number_in(source, "failures") > 0;
 
 	if (!json_is_object(source)) {
 		tile_begin(page, "Source", "", "None");
 		buffer_add_string(page, "serving files only");
 	} else {
 		const char *state = failing                                     ? "Failing"
+		                    : slipped                                   ? "Last failed"
 		                    : json_member_string(source, "last_answer") ? "Healthy"
 		                                                                : "Not asked";
 
-		tile_begin(page, "Source", failing ? "bad" : "good", state);
+		tile_begin(page, "Source", failing ? "bad" : slipped ? "mark" : "good", state);
 		html_add(page, "{} rendering, {} queued",
 		         count_spell(number_in(source, "rendering")).text,
 		         count_spell(number_in(source, "queued")).text);

@@ -47,6 +47,15 @@ START_TEST(it_shows_the_traffic_and_the_sources_health)
 	origin_set(origin, "/down", "", .status = 502);
 	fetch(server, "/down");
 	expect_contains(admin_fetch(server, "/")->body, "the source answered 502");
+	expect_contains(admin_fetch(server, "/metrics")->body, "vpcache_source_up 1\n");
+	expect_contains(admin_fetch(server, "/")->body, ">Last failed<");
+
+	for (int i = 0; strstr(admin_fetch(server, "/metrics")->body, "vpcache_source_up 1\n");
+	     i++) {
+		origin_set(origin, formatted("/down/%d", i), "", .status = 502);
+		fetch(server, formatted("/down/%d", i));
+	}
+	expect_contains(admin_fetch(server, "/")->body, ">Failing<");
 }
 END_TEST
 
