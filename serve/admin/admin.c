@@ -185,7 +185,7 @@ bool admin_reload(struct admin *admin, const struct settings *settings, struct e
 	LOCKED(&admin->mutex);
 
 	if (!token_read(settings, &admin->token, error))
-		return false;
+		return error_wrap(error, "admin-token-file");
 	counters_change_routes(view.counters, view.settings, settings);
 	return true;
 }

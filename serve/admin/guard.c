@@ -22,10 +22,10 @@ bool token_read(const struct settings *settings, struct token *token, struct err
 	AUTO(buffer_free) struct buffer file = {0};
 
 	if (!path)
-		return error_usage(
-			error, "admin-listen needs admin-token-file, a file that holds a secret");
+		return error_usage(error,
+		                   "set it to a file that holds the admin listener's secret");
 	if (!file_read(AT_FDCWD, path, TOKEN_MAX_BYTES, &file, error))
-		return error_wrap(error, "admin-token-file");
+		return false;
 
 	struct text secret = text_trim(text_skip_bom(buffer_view(&file)));
 

@@ -10,7 +10,7 @@ struct token {
 	unsigned char hash[32];
 };
 
-/* Reads `admin-token-file`: one line, with any blanks around it. */
+/* Reads `admin-token-file`: one line, with any blanks around it. The caller names the setting. */
 bool token_read(const struct settings *settings, struct token *token, struct error *error);
 
 /* Whether an Authorization value gives the token: as a bearer's, or as the Basic password. */

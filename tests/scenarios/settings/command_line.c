@@ -87,6 +87,9 @@ START_TEST(check_names_every_file_that_is_wrong)
 
 	for (; *subjects; subjects++)
 		expect_contains(said, formatted("failed   %s:", *subjects));
+
+	said = expect_exit(vpcache_try(NULL, "check", "--admin-token-file", "gone"), 1)->out;
+	ck_assert_uint_eq(count_of(said, "admin-token-file"), 1);
 }
 END_TEST
 
