@@ -100,25 +100,25 @@ void access_log_stop(struct access_log **pointer)
 	fd_close(&log->fd);
 }
 
-bool access_log_open(struct access_log *log, const char *path, struct error *error)
+bool access_log_open(const char *path, int *fd, struct error *error)
 {
-	int fd = -1;
+	*fd = -1;
+	if (!path)
+		return true;
 
-	if (path) {
-		fd = strcmp(path, "-") == 0
-		             ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-		             : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0640);
-		if (fd < 0)
-			return error_set(error, errno, "cannot open the access log %s", path);
-	}
+	*fd = strcmp(path, "-") == 0 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+	                             : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0640);
+	return *fd >= 0 || error_set(error, errno, "cannot open the access log %s", path);
+}
 
+void access_log_use(struct access_log *log, int fd)
+{
 	LOCKED(&log->writing);
 
 	log_flush(log);
 	fd_close(&log->fd);
 	log->fd = fd;
 	ticker_wake(log->ticker);
-	return true;
 }
 
 void access_log_add(struct access_log *log, size_t loop, struct text line)

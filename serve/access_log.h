@@ -10,8 +10,11 @@ struct access_log *access_log_start(struct counters *counters);
 /* Writes what is left. Does nothing for NULL. */
 void access_log_stop(struct access_log **log);
 
-/* Opens the file anew: "-" is stdout, and NULL is none. If that fails, the old one stays. */
-bool access_log_open(struct access_log *log, const char *path, struct error *error);
+/* Opens a file for a log: "-" is stdout, and NULL is none, which gives -1. */
+bool access_log_open(const char *path, int *fd, struct error *error);
+
+/* Takes that descriptor, and writes to it from now on. */
+void access_log_use(struct access_log *log, int fd);
 
 /* Never waits for the file: if that is too far behind, the line is dropped and counted. */
 void access_log_add(struct access_log *log, size_t loop, struct text line);

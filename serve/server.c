@@ -116,6 +116,17 @@ static void warn_of_dev(const struct view *view)
 		         in_force);
 }
 
+static bool log_open(struct services *services, const struct settings *settings,
+                     struct error *error)
+{
+	int fd;
+
+	if (!access_log_open(settings->access_log, &fd, error))
+		return false;
+	access_log_use(services->access_log, fd);
+	return true;
+}
+
 static bool services_start(struct server *server, const struct settings *settings,
                            struct error *error)
 {
@@ -128,7 +139,7 @@ static bool services_start(struct server *server, const struct settings *setting
 	services->alarms = alarms_start();
 	services->access_log = access_log_start(view.counters);
 
-	if (!access_log_open(services->access_log, settings->access_log, error) ||
+	if (!log_open(services, settings, error) ||
 	    !keeper_open(services, &server->keeper, error) ||
 	    !relays_start(services->cache, &services->relays, error) ||
 	    (settings->source != SOURCE_NONE && !source_start(server, error)))
@@ -222,12 +233,17 @@ bool server_reload(struct server *server, struct settings *settings, struct erro
 	if (fixed)
 		return error_usage(error, "changing %s takes a restart", fixed);
 
-	if (!access_log_open(services->access_log, settings->access_log, error) ||
-	    !relay_check(settings, error) ||
-	    (settings->tls_cert && !certificate_load(settings, error)) ||
+	AUTO(certificate_free) struct certificate *certificate = NULL;
+	AUTO(fd_close) int log_fd = -1;
+
+	if (!relay_check(settings, error) ||
+	    (settings->tls_cert && !certificate_read(settings, &certificate, error)) ||
+	    !access_log_open(settings->access_log, &log_fd, error) ||
 	    !admin_reload(server->admin, settings, error))
 		return false;
 
+	certificate_use(TAKE(certificate));
+	access_log_use(services->access_log, fd_take(&log_fd));
 	cache_set_settings(services->cache, settings);
 	relays_reload(services->relays);
 	keeper_wake(server->keeper);
@@ -240,7 +256,7 @@ void server_reopen(struct server *server)
 	AUTO(view_close) struct view view = view_open(services->cache);
 	struct error ignored;
 
-	access_log_open(services->access_log, view.settings->access_log, &ignored);
+	log_open(services, view.settings, &ignored);
 	admin_reload(server->admin, view.settings, &ignored);
 	if (view.settings->tls_cert)
 		certificate_load(view.settings, &ignored);

@@ -20,7 +20,7 @@ struct certificate {
 
 static struct certificate *_Atomic current;
 
-static void certificate_free(struct certificate **certificate)
+void certificate_free(struct certificate **certificate)
 {
 	for (struct certificate *next = TAKE(*certificate); next;) {
 		AUTO(pointer_free) struct certificate *one = next;
@@ -73,11 +73,11 @@ static int certificate_import(struct certificate *certificate, const struct buff
 	                                                 GNUTLS_X509_FMT_PEM, NULL, 0);
 }
 
-bool certificate_load(const struct settings *settings, struct error *error)
+bool certificate_read(const struct settings *settings, struct certificate **certificate,
+                      struct error *error)
 {
 	AUTO(certificate_free) struct certificate *loaded = NEW(struct certificate);
 	AUTO(secret_free) struct buffer key_pem = {0};
-	struct certificate *earlier = current;
 
 	if (!file_read(AT_FDCWD, settings->tls_cert, PEM_MAX_BYTES, &loaded->pem, error) ||
 	    !file_read(AT_FDCWD, settings->tls_key, PEM_MAX_BYTES, &key_pem, error))
@@ -92,12 +92,30 @@ bool certificate_load(const struct settings *settings, struct error *error)
 	if (code < 0)
 		return error_set(error, 0, "%s and %s are not a PEM certificate and its key: %s",
 		                 settings->tls_cert, settings->tls_key, gnutls_strerror(code));
+	*certificate = TAKE(loaded);
+	return true;
+}
+
+void certificate_use(struct certificate *certificate)
+{
+	AUTO(certificate_free) struct certificate *loaded = certificate;
+	struct certificate *earlier = current;
 
 	/* So that memory grows with renewals, and not with reloads. */
-	if (earlier && text_equal(buffer_view(&earlier->pem), buffer_view(&loaded->pem)))
-		return true;
+	if (!loaded ||
+	    (earlier && text_equal(buffer_view(&earlier->pem), buffer_view(&loaded->pem))))
+		return;
 	loaded->earlier = earlier;
 	current = TAKE(loaded);
+}
+
+bool certificate_load(const struct settings *settings, struct error *error)
+{
+	struct certificate *certificate = NULL;
+
+	if (!certificate_read(settings, &certificate, error))
+		return false;
+	certificate_use(certificate);
 	return true;
 }
 

@@ -8,7 +8,17 @@
 
 #include "core/settings/settings.h"
 
-/* Reads tls-cert and tls-key, and uses them from the next handshake on. A failure keeps the old. */
+struct certificate;
+
+/* Reads tls-cert and tls-key, and puts nothing in force. */
+bool certificate_read(const struct settings *settings, struct certificate **certificate,
+                      struct error *error);
+void certificate_free(struct certificate **certificate);
+
+/* Takes it, and uses it from the next handshake on. Does nothing for NULL. */
+void certificate_use(struct certificate *certificate);
+
+/* Reads and uses. A failure keeps the old. */
 bool certificate_load(const struct settings *settings, struct error *error);
 
 /* No connection may be left. */

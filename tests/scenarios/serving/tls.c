@@ -95,7 +95,33 @@ START_TEST(the_plain_listener_redirects_and_serves_only_acme_challenges)
 }
 END_TEST
 
+START_TEST(a_reload_that_fails_puts_neither_its_certificate_nor_its_log_in_force)
+{
+	certificate_make("second");
+	certificate_make("first");
+	scratch_write("tree/index.html", "home");
+	scratch_write("token", "secret");
+	scratch_make_directory("logs");
+
+	struct server *server = server_start(
+		TLS
+		"access-log: logs/old.log\nadmin-listen: 127.0.0.1:0\nadmin-token-file: token\n");
+
+	/* The old files cannot be opened again, so what is in force must stay. */
+	shell("rm live.key; mv logs moved");
+	settings_write(NULL, "tls-cert: second.crt\ntls-key: second.key\naccess-log: new.log\n"
+	                     "admin-listen: 127.0.0.1:0\nadmin-token-file: gone\n");
+	server_signal(server, SIGHUP);
+	server_await_log(server, "the old settings stay: admin-token-file");
+
+	ck_assert_str_eq(body_trusting(server, "first", "/"), "home");
+	server_stop(server);
+	expect_contains(scratch_read("moved/old.log"), "GET / ");
+}
+END_TEST
+
 SUITE(pages_and_large_files_are_served_over_https,
       sighup_takes_a_new_certificate_and_keeps_the_old_if_it_is_bad,
       a_bad_certificate_is_named_at_start,
-      the_plain_listener_redirects_and_serves_only_acme_challenges)
+      the_plain_listener_redirects_and_serves_only_acme_challenges,
+      a_reload_that_fails_puts_neither_its_certificate_nor_its_log_in_force)
