@@ -154,13 +154,12 @@ const struct command command_serve = {
 		"address once it is ready.\n\n"
 		"SIGHUP reloads the settings, the certificate and the admin token, and reopens the "
 		"access log, without dropping a connection. If the new settings are bad, the old "
-		"ones "
-		"stay. Changing the tree, a listener, the kind of source, threads, "
-		"max-connections, "
-		"max-header-size or idle-timeout takes a restart. SIGTERM and SIGINT give the "
-		"requests "
-		"under way ten seconds to end. If a hung disk or log still holds the server after "
-                "fifteen, it exits with 1.",
+		"ones stay. Changing the tree, a listener, the kind of source, site, threads, "
+		"max-connections, max-header-size or idle-timeout takes a restart. So does turning "
+		"TLS on or off, and, with no source, going from no edge or fleet to one, or "
+		"back.\n\n"
+		"SIGTERM and SIGINT give the requests under way ten seconds to end. If a hung disk "
+		"or log still holds the server after fifteen, it exits with 1.",
 	.examples =
 		(const struct example[]){
 			{"vpcache serve", "Serve what vpcache.yaml describes"},
