@@ -6,6 +6,7 @@
 #include "render/renderer.h"
 #include "render/warm/visits.h"
 #include "serve/access_log.h"
+#include "serve/alarms.h"
 #include "serve/net/lobby.h"
 #include "serve/press.h"
 #include "serve/readers.h"
