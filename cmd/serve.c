@@ -6,6 +6,7 @@
 #include "core/base/log.h"
 #include "core/page/place.h"
 #include "serve/net/certificate.h"
+#include "serve/net/service.h"
 #include "serve/server.h"
 #include "serve/signals.h"
 

@@ -1,4 +1,4 @@
-/* Binds sockets, and speaks systemd's two small protocols. */
+/* Binds sockets, or takes them from systemd. */
 #include "serve/net/listener.h"
 
 #include <fcntl.h>
@@ -191,21 +191,4 @@ void listener_refuse(const struct listener *listener)
 {
 	if (listener->fd >= 0 && !listener->inherited)
 		shutdown(listener->fd, SHUT_RD);
-}
-
-/* sd_notify(3) */
-void service_notify(const char *state)
-{
-	const char *path = getenv("NOTIFY_SOCKET");
-	struct sockaddr_un address;
-
-	if (!path || !unix_address(path, &address))
-		return;
-	if (path[0] == '@')
-		address.sun_path[0] = '\0';
-
-	AUTO(fd_close) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	sendto(fd, state, strlen(state), MSG_NOSIGNAL, (struct sockaddr *)&address,
-	       (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(path)));
 }

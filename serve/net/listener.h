@@ -33,6 +33,3 @@ void listeners_close(struct listeners *listeners);
 
 /* Refuses new connections, unless the socket is systemd's, which keeps them for the next server. */
 void listener_refuse(const struct listener *listener);
-
-/* Tells systemd "READY=1" or the like. Does nothing if no service manager listens. */
-void service_notify(const char *state);
