@@ -45,15 +45,11 @@ static bool is_pattern(const char *target)
 {
 	AUTO(pointer_free) char *path = text_copy(key_path(target));
 
-	return strchr(target, '*') || strpbrk(path, PATTERN_SIGNS "[{") || strstr(path, ".+");
+	return strstr(target, ".*") || strpbrk(path, PATTERN_SIGNS "[{") || strstr(path, ".+");
 }
 
-/*
- * Purges the directory that holds all that the pattern could match. A dot counts as itself, since
- * Proxy Cache Purge puts ".*" after a path that it has not escaped.
- */
-static bool read_pattern(const struct settings *settings, const char *pattern,
-                         struct scopes *scopes, struct error *error)
+/* The directory that holds all that the pattern could match. A dot counts as itself. */
+static struct text pattern_directory(const char *pattern)
 {
 	struct text literal = {pattern, strcspn(pattern, PATTERN_SIGNS WEAK_SIGNS)};
 
@@ -62,8 +58,23 @@ static bool read_pattern(const struct settings *settings, const char *pattern,
 			literal.size--;
 
 	/* What follows a bar may lie anywhere. */
-	AUTO(pointer_free)
-	char *typed = strchr(pattern, '|') ? string_copy("/") : text_copy(literal);
+	return strchr(pattern, '|') ? TEXT("/") : literal;
+}
+
+/* Proxy Cache Purge's "regex" is a path that it has not escaped, with ".*" after it. */
+static struct text regex_prefix(const char *regex)
+{
+	struct text path = {regex, strcspn(regex, PATTERN_SIGNS "?")};
+
+	if (text_ends(path, ".") && strcmp(regex + path.size, "*") == 0)
+		return (struct text){regex, path.size - 1};
+	return pattern_directory(regex);
+}
+
+static bool add_prefix(const struct settings *settings, struct text path, struct scopes *scopes,
+                       struct error *error)
+{
+	AUTO(pointer_free) char *typed = text_copy(path);
 	AUTO(pointer_free) char *prefix = NULL;
 
 	return key_from_typed(typed, NULL, &prefix, error) &&
@@ -73,6 +84,7 @@ static bool read_pattern(const struct settings *settings, const char *pattern,
 
 static bool read_scopes(const struct inquiry *inquiry, struct scopes *scopes, struct error *error)
 {
+	const struct settings *settings = inquiry->view.settings;
 	struct text form = text_of(fields_get(&inquiry->headers, "X-Purge-Method"));
 	struct text path = key_path(inquiry->target);
 
@@ -80,8 +92,10 @@ static bool read_scopes(const struct inquiry *inquiry, struct scopes *scopes, st
 		return false;
 	if (scopes->count > 0)
 		return true;
-	if (text_is_nocase(form, "regex") || is_pattern(inquiry->target))
-		return read_pattern(inquiry->view.settings, inquiry->target, scopes, error);
+	if (text_is_nocase(form, "regex"))
+		return add_prefix(settings, regex_prefix(inquiry->target), scopes, error);
+	if (!text_is_nocase(form, "default") && is_pattern(inquiry->target))
+		return add_prefix(settings, pattern_directory(inquiry->target), scopes, error);
 
 	/* Tags that went astray must not pass for a purge of the home page. */
 	if (text_is_nocase(form, "tags"))
@@ -90,7 +104,7 @@ static bool read_scopes(const struct inquiry *inquiry, struct scopes *scopes, st
 	    (strcmp(inquiry->method, "BAN") == 0 || has_tag_header(&inquiry->headers)))
 		return error_usage(error,
 		                   "name the tags in Cache-Tags, or purge /.* for everything");
-	return scopes_add(scopes, SCOPE_URL, inquiry->target, inquiry->view.settings, error);
+	return scopes_add(scopes, SCOPE_URL, inquiry->target, settings, error);
 }
 
 /* Plugins send many of these while an editor waits, so none waits for the edge. */
