@@ -25,14 +25,6 @@ static const char *const control_headers[] = {
 /* The edge's lifetime counts from now, and it would subtract an age (RFC 9111 4.2.3). */
 static const char *const superseded[] = {"Age", "Date", "Expires", "Cache-Tag", "Surrogate-Key"};
 
-bool edge_header_is_control(const char *name)
-{
-	for (size_t i = 0; i < COUNT_OF(control_headers); i++)
-		if (text_is_nocase(text_of(name), control_headers[i]))
-			return true;
-	return false;
-}
-
 /* Returns whether there were any. */
 static bool remove_controls(struct fields *headers)
 {

@@ -16,6 +16,3 @@ void edge_headers_add(const struct settings *settings, const struct page *page,
  * not to keep it either. A bypassed one is left alone unless its source speaks to a CDN.
  */
 void edge_headers_withhold(const struct settings *settings, bool bypassed, struct fields *headers);
-
-/* Whether a header of this name tells some CDN what to keep, whatever Cache-Control says. */
-bool edge_header_is_control(const char *name);

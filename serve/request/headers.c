@@ -140,7 +140,15 @@ static const struct route *route_of(const struct request *request)
 	return settings_route(request->loop->view.settings, request->name.key);
 }
 
-/* What a route tells a CDN is meant for its pages, and for no answer that stands in for one. */
+/* Some caches obey these before Cache-Control (RFC 9213, Fastly, nginx). */
+static const char *value_against_caching(struct field field)
+{
+	if (strcasestr(field.name, "-Cache-Control") || strcasestr(field.name, "Surrogate-Control"))
+		return "no-store";
+	return strcasestr(field.name, "Expires") ? "0" : field.value;
+}
+
+/* What a route tells caches is meant for its pages, and for no answer that stands in for one. */
 static void add_route(const struct route *route, bool shareable, struct fields *headers)
 {
 	if (!route)
@@ -148,8 +156,7 @@ static void add_route(const struct route *route, bool shareable, struct fields *
 	FIELDS_EACH(field, &route->headers)
 		fields_remove(headers, field.name);
 	FIELDS_EACH(field, &route->headers)
-		add(headers, field.name,
-		    shareable || !edge_header_is_control(field.name) ? field.value : "no-store");
+		add(headers, field.name, shareable ? field.value : value_against_caching(field));
 }
 
 static int64_t fresh_for(const struct request *request, const struct presentation *presentation)

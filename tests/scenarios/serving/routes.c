@@ -79,11 +79,12 @@ START_TEST(a_route_asks_no_cdn_to_keep_what_is_private_or_a_stand_in)
 		scratch_write("spare/down.html", "fallback");
 
 		struct origin *origin = origin_start();
-		struct server *server =
-			server_before(origin, formatted("%sfallback: spare\n"
-		                                        "routes: [{name: all, prefix: /, headers: "
-		                                        "{CDN-Cache-Control: max-age=600}}]\n",
-		                                        edges[i]));
+		struct server *server = server_before(
+			origin, formatted("%sfallback: spare\n"
+		                          "routes: [{name: all, prefix: /, headers: "
+		                          "{CDN-Cache-Control: max-age=600, X-Accel-Expires: 600, "
+		                          "Other-Cache-Control: max-age=600}}]\n",
+		                          edges[i]));
 
 		origin_set(origin, "/mine", "mine");
 		origin_set(origin, "/cookie", "new", .headers = WORDS("Set-Cookie: session=2"));
@@ -92,6 +93,8 @@ START_TEST(a_route_asks_no_cdn_to_keep_what_is_private_or_a_stand_in)
 		expect_header(fetch(server, "/mine", .headers = WORDS("Cookie: session=1")),
 		              "CDN-Cache-Control", "no-store");
 		expect_header(fetch(server, "/cookie"), "CDN-Cache-Control", "no-store");
+		expect_header(fetch(server, "/cookie"), "Other-Cache-Control", "no-store");
+		expect_header(fetch(server, "/cookie"), "X-Accel-Expires", "0");
 		expect_header(expect_body(server, "/down", "fallback"), "CDN-Cache-Control",
 		              "no-store");
 		server_stop(server);
