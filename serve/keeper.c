@@ -2,6 +2,7 @@
 #include "serve/keeper.h"
 
 #include "core/base/cleanup.h"
+#include "core/base/log.h"
 #include "core/base/ticker.h"
 #include "core/purge/journal.h"
 #include "core/purge/stamp.h"
@@ -83,9 +84,19 @@ static bool control_open(struct keeper *keeper, struct error *error)
 	                                         services->visits, &keeper->control, error);
 }
 
+/* Another server may have the new tree for a while, so this is tried in every round. */
+static bool locks_follow(struct keeper *keeper, struct error *error)
+{
+	keeper->locks_wanted = !locks_take(keeper, error);
+	if (!keeper->locks_wanted && !control_open(keeper, error))
+		counters_trouble(keeper->view.counters, TROUBLE_LEDGER, "%s", error->message);
+	return !keeper->locks_wanted;
+}
+
 static void view_follow(struct keeper *keeper)
 {
 	AUTO(view_close) struct view before = view_copy(&keeper->view);
+	struct error error;
 
 	if (!view_refresh(&keeper->view, time_steady()))
 		return;
@@ -94,18 +105,9 @@ static void view_follow(struct keeper *keeper)
 	if (keeper->view.tree != before.tree) {
 		/* While the old tree is still locked, so that the socket there is this server's. */
 		control_stop(&keeper->control);
-		keeper->locks_wanted = true;
+		if (!locks_follow(keeper, &error))
+			log_line("%s", error.message);
 	}
-}
-
-/* Another server may have the new tree for a while, so this is tried in every round. */
-static void locks_follow(struct keeper *keeper)
-{
-	struct error error;
-
-	keeper->locks_wanted = !locks_take(keeper, &error);
-	if (keeper->locks_wanted || !control_open(keeper, &error))
-		counters_trouble(keeper->view.counters, TROUBLE_LEDGER, "%s", error.message);
 }
 
 /*
@@ -128,11 +130,12 @@ static bool has_changed(int directory_fd, const char *name, struct file_identity
 static int64_t keeper_round(struct ticker *ticker, void *context)
 {
 	struct keeper *keeper = context;
+	struct error logged_before;
 
 	(void)ticker;
 	view_follow(keeper);
 	if (keeper->locks_wanted)
-		locks_follow(keeper);
+		locks_follow(keeper, &logged_before);
 
 	struct tree *tree = keeper->view.tree;
 	bool stamp_changed = has_changed(tree->root_fd, STAMP_NAME, &keeper->stamp);

@@ -204,6 +204,7 @@ START_TEST(a_server_takes_the_new_trees_lock_once_it_is_free)
 	server_stop(other);
 
 	eventually(scratch_exists("two/.vpcache/control"));
+	expect_contains(vpcache(server, "status")->out, "troubles     none");
 	expect_contains(expect_exit(vpcache_try(other, "serve"), 1)->err, "already renders");
 }
 END_TEST
