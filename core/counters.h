@@ -67,7 +67,8 @@ struct outcome_counts {
 struct counters {
 	struct outcome_counts loops[THREADS_MAX];
 
-	/* Of the sum over the loops, what each row had when a reload gave it to its present route.
+	/*
+	 * Of the sum over the loops, what each row had when a reload gave it to its present route.
 	 */
 	struct outcome_counts earlier;
 

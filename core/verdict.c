@@ -18,7 +18,8 @@ struct judgement verdict_reach(const struct evidence *evidence, int64_t wall_ns)
 
 	struct judgement judgement = {.expires_ns = time_add(evidence->born_ns, lifetimes->ttl_ns)};
 
-	/* A skewed page's instant proves nothing, so any hard purge may be later than its render.
+	/*
+	 * A skewed page's instant proves nothing, so any hard purge may be later than its render.
 	 */
 	if (cover->hard_ns > (evidence->skewed ? 0 : evidence->instant_ns)) {
 		judgement.verdict = VERDICT_PURGED;

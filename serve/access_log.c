@@ -127,8 +127,10 @@ void access_log_add(struct access_log *log, size_t loop, struct text line)
 	LOCKED(&log->loops[loop].mutex);
 
 	if (lines->size >= PENDING_MAX_BYTES) {
-		/* The warning counts one line, and those that come while it is due are counted
-		 * here. */
+		/*
+		 * The warning counts one line, and those that come while it is due are counted
+		 * here.
+		 */
 		if (atomic_exchange(&log->warning_due, true))
 			log->counters->troubles[TROUBLE_LOG]++;
 		else

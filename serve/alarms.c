@@ -28,8 +28,10 @@ static int64_t alarms_ring(struct ticker *ticker, void *context)
 
 	(void)ticker;
 
-	/* Kept though its latch has left, so that the next few thousand alarms don't wake this
-	 * thread. */
+	/*
+	 * Kept though its latch has left, so that the next few thousand alarms don't wake this
+	 * thread.
+	 */
 	if (alarms->next_ns <= now_ns)
 		alarms->next_ns = FOREVER;
 

@@ -59,7 +59,8 @@ struct hot_entry {
 struct hot *hot_new(size_t loop_count, size_t memory_bytes, size_t descriptors_max);
 void hot_free(struct hot **hot);
 
-/* The lock under which a loop may call hot_find and use the entry, and may call nothing else here.
+/*
+ * The lock under which a loop may call hot_find and use the entry, and may call nothing else here.
  */
 pthread_mutex_t *hot_lock(struct hot *hot, size_t loop);
 struct hot_entry *hot_find(const struct hot *hot, const struct hot_name *name);

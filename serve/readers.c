@@ -1,4 +1,5 @@
-/* A pool of threads for reads that may block. One slow page holds one thread, however it is wanted.
+/*
+ * A pool of threads for reads that may block. One slow page holds one thread, however it is wanted.
  */
 #include "serve/readers.h"
 

@@ -1,4 +1,5 @@
-/* The whole server: its parts, and the order in which they start and stop. One thread calls these.
+/*
+ * The whole server: its parts, and the order in which they start and stop. One thread calls these.
  */
 #pragma once
 

@@ -7,7 +7,8 @@
 #include "core/base/buffer.h"
 #include "core/base/error.h"
 
-/* Adds the file to `contents`. The error's code is ENOENT if it is missing, EFBIG past the limit.
+/*
+ * Adds the file to `contents`. The error's code is ENOENT if it is missing, EFBIG past the limit.
  */
 bool file_read(int directory_fd, const char *path, size_t max_bytes, struct buffer *contents,
                struct error *error);

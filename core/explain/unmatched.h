@@ -3,6 +3,8 @@
 
 #include "core/explain/answer.h"
 
-/* Warns of each scope that reaches no page. It asks the board and looks at a bounded number of
- * names. */
+/*
+ * Warns of each scope that reaches no page. It asks the board and looks at a bounded number of
+ * names.
+ */
 void unmatched_warn(json_t *answer, const struct view *view, const struct scopes *scopes);

@@ -270,7 +270,8 @@ static enum finding load_patiently(const struct view *view, const char *file,
 {
 	enum finding finding = attempt(view, file, lookup, true, page, error);
 
-	/* What looks like damage may be a write in progress, or a short read of the kernel's cache.
+	/*
+	 * What looks like damage may be a write in progress, or a short read of the kernel's cache.
 	 */
 	if (finding == FOUND_DAMAGE && lookup->cached_only)
 		return FOUND_UNCACHED;

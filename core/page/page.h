@@ -31,7 +31,8 @@ struct page {
 	uint64_t record_bytes;         /* the record file's size */
 	bool skewed;
 
-	/* Its identity does not vouch for it: it was just written, or only stands in for the key.
+	/*
+	 * Its identity does not vouch for it: it was just written, or only stands in for the key.
 	 */
 	bool provisional;
 };

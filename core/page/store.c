@@ -38,8 +38,7 @@ static struct places places_survey(const struct tree *tree, const char *key, con
 	if (places.at_visible && strcmp(places.at_visible->record.key, key) == 0)
 		places.own_visible = places.at_visible;
 
-	/* The kernel remembers from the look-up that the body is absent; the record it must seek.
-	 */
+	/* Few keys have a hidden page, and a missing body is quicker to find out. */
 	place_hidden(key, variant, &places.hidden);
 	if (places.visible.size == 0 ||
 	    faccessat(tree->root_fd, places.hidden.data, F_OK, 0) == 0 || errno != ENOENT)

@@ -12,7 +12,8 @@
  */
 typedef bool walk_visit(struct page *page, bool damaged, void *context);
 
-/* These go on past an I/O error, and fail at the end. A record that makes no sense is passed over.
+/*
+ * These go on past an I/O error, and fail at the end. A record that makes no sense is passed over.
  */
 bool walk_shard(const struct view *view, unsigned shard, walk_visit *visit, void *context,
                 struct error *error);

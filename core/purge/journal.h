@@ -31,7 +31,8 @@ struct theme_purge {
 bool journal_reconcile(struct tree *tree, const char *fingerprint, bool soft,
                        struct theme_purge *made, struct error *error);
 
-/* Only honours and repairs. Unless `starting`, a young or unreadable stamp is left to its writer.
+/*
+ * Only honours and repairs. Unless `starting`, a young or unreadable stamp is left to its writer.
  */
 bool journal_settle(struct tree *tree, bool starting, struct error *error);
 

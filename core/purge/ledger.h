@@ -20,7 +20,8 @@ struct ledger_reader {
 	/* The file was rewritten or replaced, and is read again from its start. May be NULL. */
 	void (*restart)(void *context);
 
-	/* It may take what it wants from the entry, and zero that. False stops before this entry.
+	/*
+	 * It may take what it wants from the entry, and zero that. False stops before this entry.
 	 */
 	bool (*visit)(struct entry *entry, void *context);
 	void *context;

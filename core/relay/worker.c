@@ -121,7 +121,8 @@ static bool worker_turn(struct worker *worker, int64_t *rest_ns)
 	return false;
 }
 
-/* Takes the watch's events. Other files there, such as a site's index, may change far more often.
+/*
+ * Takes the watch's events. Other files there, such as a site's index, may change far more often.
  */
 static bool ledger_changed(int watch_fd)
 {

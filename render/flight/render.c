@@ -1,4 +1,5 @@
-/* A flight for the cache: look at the page again, ask the source, and publish what may be stored.
+/*
+ * A flight for the cache: look at the page again, ask the source, and publish what may be stored.
  */
 #include <inttypes.h>
 

@@ -26,7 +26,8 @@ struct sink {
 	/* Any number of times after that. It may block. */
 	bool (*body)(struct sink *sink, struct text bytes);
 
-	/* Steady time. Either call above may move it, so a source reads it anew before each wait.
+	/*
+	 * Steady time. Either call above may move it, so a source reads it anew before each wait.
 	 */
 	int64_t deadline_ns;
 

@@ -33,7 +33,8 @@ static bool sitemap_resolve(const struct sitemap *sitemap, const struct listed *
 	bool has_host = text_starts_nocase(url, "http://") || text_starts_nocase(url, "https://");
 	AUTO(buffer_free) struct buffer target = {0};
 
-	/* Escaped as they are, the letters of another encoding would name pages that don't exist.
+	/*
+	 * Escaped as they are, the letters of another encoding would name pages that don't exist.
 	 */
 	json_auto_t *utf8 = json_string(listed->url);
 

@@ -55,7 +55,8 @@ void visits_note(struct visits *visits, size_t loop, const char *key)
 	if (!visits)
 		return;
 
-	/* Reservoir sampling. Multiplying by the golden ratio is random enough, and has no state.
+	/*
+	 * Reservoir sampling. Multiplying by the golden ratio is random enough, and has no state.
 	 */
 	struct batch *batch = &visits->batches[loop];
 	uint64_t seen = atomic_fetch_add_explicit(&batch->seen, 1, memory_order_relaxed) + 1;

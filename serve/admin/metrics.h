@@ -1,4 +1,5 @@
-/* GET /metrics, in Prometheus's text format. It reads no page, so it costs the same for any tree.
+/*
+ * GET /metrics, in Prometheus's text format. It reads no page, so it costs the same for any tree.
  */
 #pragma once
 

@@ -14,7 +14,8 @@ struct doorman *doorman_start(int64_t patience_ns);
 /* After the daemon has stopped. Does nothing for NULL. */
 void doorman_stop(struct doorman **doorman);
 
-/* For MHD_OPTION_NOTIFY_CONNECTION, with the doorman as its argument. The first wait starts here.
+/*
+ * For MHD_OPTION_NOTIFY_CONNECTION, with the doorman as its argument. The first wait starts here.
  */
 void doorman_notice(void *doorman, struct MHD_Connection *connection, void **guest,
                     enum MHD_ConnectionNotificationCode code);

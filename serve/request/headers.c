@@ -195,7 +195,8 @@ void headers_present(const struct request *request, const struct presentation *p
 	if (settings->compress && has_encodings(page))
 		add_vary(headers);
 
-	/* A lifetime that a route gives browsers starts when they get the page, not at its render.
+	/*
+	 * A lifetime that a route gives browsers starts when they get the page, not at its render.
 	 */
 	if (page->kind == PAGE_RENDERED && !(route && fields_get(&route->headers, "Cache-Control")))
 		add_age(presentation, headers);

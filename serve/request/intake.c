@@ -89,8 +89,10 @@ static enum MHD_Result scan_header(void *context, enum MHD_ValueKind kind, const
 	return MHD_YES;
 }
 
-/* RFC 9112 3.2 and 6.3. What two parsers might frame differently is refused, and ends the
- * connection. */
+/*
+ * RFC 9112 3.2 and 6.3. What two parsers might frame differently is refused, and ends the
+ * connection.
+ */
 static struct refusal headers_scan(struct request *request, const struct settings *settings)
 {
 	struct scan scan = {.settings = settings, .intake = &request->intake};
@@ -139,7 +141,8 @@ static struct refusal method_check(const struct request *request, const struct s
 	if (request->reads)
 		return (struct refusal){0};
 
-	/* An application would answer these with 200, and the sender would think the page purged.
+	/*
+	 * An application would answer these with 200, and the sender would think the page purged.
 	 */
 	if (text_is_nocase(method, "PURGE") || text_is_nocase(method, "BAN"))
 		return (struct refusal){405, "Purges go to the admin listener."};
@@ -203,7 +206,8 @@ enum step step_body(struct request *request)
 		request->deadline_ns = FOREVER;
 	}
 
-	/* No response can be queued in mid-body, so what the origin won't read is read and dropped.
+	/*
+	 * No response can be queued in mid-body, so what the origin won't read is read and dropped.
 	 */
 	while (request->upload && part.size > 0) {
 		struct stream_waker waker = request_waker(request);

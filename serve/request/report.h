@@ -1,4 +1,5 @@
-/* What is left of a request once it is answered: a count, and perhaps a line in each of two logs.
+/*
+ * What is left of a request once it is answered: a count, and perhaps a line in each of two logs.
  */
 #pragma once
 

@@ -166,7 +166,8 @@ void excerpt_free(struct excerpt *excerpt)
 
 int64_t excerpt_age(const struct excerpt *excerpt, const struct item *item)
 {
-	/* An id from the future, after Redis's clock was put back, wraps around and counts as old.
+	/*
+	 * An id from the future, after Redis's clock was put back, wraps around and counts as old.
 	 */
 	uint64_t age_ms = (uint64_t)excerpt->now_ms - item->place.ms;
 

@@ -64,7 +64,8 @@ START_TEST(the_queue_of_waiters_is_bounded)
 		visit_await_read(waiting[i]);
 	}
 
-	/* The last of them may not have joined the queue yet, so either it or the next is refused.
+	/*
+	 * The last of them may not have joined the queue yet, so either it or the next is refused.
 	 */
 	struct visit *extra = visit_start(server, "/0");
 

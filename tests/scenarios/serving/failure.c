@@ -1,5 +1,7 @@
-/* When the source fails: the old copy, then the fallback, then 503. When the disk hangs: the
- * source. */
+/*
+ * When the source fails: the old copy, then the fallback, then 503. When the disk hangs: the
+ * source.
+ */
 #include "tests/support/observe.h"
 
 START_TEST(no_kind_of_failure_replaces_a_good_page)

@@ -1,4 +1,5 @@
-/* Preloaded into a process under test: fails or delays its file calls, and shifts its wall clock.
+/*
+ * Preloaded into a process under test: fails or delays its file calls, and shifts its wall clock.
  */
 #undef _FORTIFY_SOURCE
 

@@ -1,4 +1,5 @@
-/* Seeded random numbers, so that every server meets the same traffic and every run the same text.
+/*
+ * Seeded random numbers, so that every server meets the same traffic and every run the same text.
  */
 #pragma once
 
