@@ -40,6 +40,7 @@ struct score {
 
 struct visits {
 	struct ticker *collector;
+	bool has_rested; /* the collector's own */
 
 	pthread_mutex_t mutex; /* for all but the batches */
 	struct view view;
@@ -170,10 +171,15 @@ static void visits_collect(struct visits *visits, int64_t save_after_ns)
 		table_write(visits);
 }
 
-static int64_t visits_tick(struct ticker *ticker, void *visits)
+/* The first turn comes at once, when it could only get in the way of the first visits. */
+static int64_t visits_tick(struct ticker *ticker, void *context)
 {
+	struct visits *visits = context;
+
 	(void)ticker;
-	visits_collect(visits, SAVE_EVERY_NS);
+	if (visits->has_rested)
+		visits_collect(visits, SAVE_EVERY_NS);
+	visits->has_rested = true;
 	return SECOND;
 }
 
