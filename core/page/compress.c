@@ -29,6 +29,16 @@ bool page_compressible(const struct page *page)
 	return true;
 }
 
+/* An encoder's memory, and its time to set up, follow the window. So that follows the page. */
+static int window_bits_for(size_t size_bytes, int most)
+{
+	int bits = BROTLI_MIN_WINDOW_BITS;
+
+	while (bits < most && (size_t)1 << bits < size_bytes)
+		bits++;
+	return bits;
+}
+
 /* Each returns the size that it made, or 0 if that would be more than `room`. */
 
 static size_t gzip_into(struct text plain, unsigned char *into, size_t room)
@@ -40,9 +50,11 @@ static size_t gzip_into(struct text plain, unsigned char *into, size_t room)
 		.avail_out = (unsigned)room,
 	};
 
-	/* 16 more window bits ask for gzip's wrapping. */
-	if (deflateInit2(&stream, plain.size < LARGE_BYTES ? 6 : 3, Z_DEFLATED, MAX_WBITS + 16, 8,
-	                 Z_DEFAULT_STRATEGY) != Z_OK)
+	int bits = window_bits_for(plain.size, MAX_WBITS);
+
+	/* Browsers take brotli, so gzip is worth less time. 16 more bits ask for its wrapping. */
+	if (deflateInit2(&stream, plain.size < LARGE_BYTES ? 4 : 3, Z_DEFLATED, bits + 16,
+	                 MIN(bits - 6, 8), Z_DEFAULT_STRATEGY) != Z_OK)
 		return 0;
 
 	size_t size = deflate(&stream, Z_FINISH) == Z_STREAM_END ? stream.total_out : 0;
@@ -53,13 +65,8 @@ static size_t gzip_into(struct text plain, unsigned char *into, size_t room)
 
 static size_t brotli_into(struct text plain, unsigned char *into, size_t room)
 {
-	int window_bits = BROTLI_MIN_WINDOW_BITS;
-
-	/* The encoder's memory follows the window, so the window follows the page. */
-	while (window_bits < 20 && (size_t)1 << window_bits < plain.size)
-		window_bits++;
-	return BrotliEncoderCompress(plain.size < LARGE_BYTES ? 5 : 3, window_bits,
-	                             BROTLI_MODE_TEXT, plain.size,
+	return BrotliEncoderCompress(plain.size < LARGE_BYTES ? 5 : 3,
+	                             window_bits_for(plain.size, 20), BROTLI_MODE_TEXT, plain.size,
 	                             (const unsigned char *)plain.data, &room, into)
 	               ? room
 	               : 0;
