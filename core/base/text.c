@@ -1,8 +1,6 @@
 /* Comparing, trimming and cutting borrowed text. */
 #include "core/base/text.h"
 
-#include <strings.h>
-
 #include "core/base/memory.h"
 
 bool text_equal(struct text a, struct text b)
@@ -15,23 +13,11 @@ bool text_is(struct text text, const char *string)
 	return text_equal(text, text_of(string));
 }
 
-bool text_is_nocase(struct text text, const char *string)
-{
-	return text.size == strlen(string) && text_starts_nocase(text, string);
-}
-
 bool text_starts(struct text text, const char *prefix)
 {
 	size_t size = strlen(prefix);
 
 	return text.size >= size && text_is((struct text){text.data, size}, prefix);
-}
-
-bool text_starts_nocase(struct text text, const char *prefix)
-{
-	size_t size = strlen(prefix);
-
-	return text.size >= size && (size == 0 || strncasecmp(text.data, prefix, size) == 0);
 }
 
 bool text_ends(struct text text, const char *suffix)
@@ -41,17 +27,29 @@ bool text_ends(struct text text, const char *suffix)
 	return text.size >= size && text_is(text_from(text, text.size - size), suffix);
 }
 
+/* Whether all eight bytes lie between space and tilde. Any other sets a top bit in some term. */
+static bool is_printable_word(const char *bytes)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return (((word - ones * ' ') | (word + ones) | word) & ones * 0x80) == 0;
+}
+
 bool text_has_control(struct text text)
 {
-	bool found = false;
+	/* Every hit runs this over all of its headers. */
+	while (text.size >= sizeof(uint64_t) && is_printable_word(text.data))
+		text = text_from(text, sizeof(uint64_t));
 
-	/* No early exit: this runs over every request header, and so it is vectorised. */
 	for (size_t i = 0; i < text.size; i++) {
 		unsigned char byte = (unsigned char)text.data[i];
 
-		found |= (byte < ' ' && byte != '\t') | (byte == 0x7f);
+		if ((byte < ' ' && byte != '\t') || byte == 0x7f)
+			return true;
 	}
-	return found;
+	return false;
 }
 
 static bool is_blank(char byte)

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <strings.h>
 
 struct text {
 	const char *data;
@@ -28,11 +29,23 @@ static inline struct text text_from(struct text text, size_t count)
 	return (struct text){text.data + count, text.size - count};
 }
 
+/* A hit asks these two of every header. Inline, the length or first letter mostly settles it. */
+static inline bool text_starts_nocase(struct text text, const char *prefix)
+{
+	size_t size = strlen(prefix);
+
+	return size == 0 || (text.size >= size && (text.data[0] | 0x20) == (prefix[0] | 0x20) &&
+	                     strncasecmp(text.data, prefix, size) == 0);
+}
+
+static inline bool text_is_nocase(struct text text, const char *string)
+{
+	return text.size == strlen(string) && text_starts_nocase(text, string);
+}
+
 bool text_equal(struct text a, struct text b);
 bool text_is(struct text text, const char *string);
-bool text_is_nocase(struct text text, const char *string);
 bool text_starts(struct text text, const char *prefix);
-bool text_starts_nocase(struct text text, const char *prefix);
 bool text_ends(struct text text, const char *suffix);
 
 /* A byte below space other than tab, or DEL. */

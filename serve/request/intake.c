@@ -1,6 +1,4 @@
 /* The first steps: check the request, make its key, and decide whether it is for the cache. */
-#include <strings.h>
-
 #include "core/http/forward.h"
 #include "core/key.h"
 #include "serve/request/reply.h"
@@ -12,9 +10,6 @@ struct scan {
 	unsigned framings; /* Content-Length and Transfer-Encoding lines */
 	struct refusal refusal;
 };
-
-#define IS(name, literal) \
-	((name).size == sizeof(literal) - 1 && strncasecmp((name).data, literal, (name).size) == 0)
 
 static void scan_length(struct scan *scan, struct text value)
 {
@@ -37,11 +32,11 @@ static void scan_coding(struct scan *scan, struct text value)
 static void scan_condition(struct intake *intake, struct text name, struct text value)
 {
 	intake->conditional = true;
-	if (IS(name, "If-None-Match") && !intake->if_none_match)
+	if (text_is_nocase(name, "If-None-Match") && !intake->if_none_match)
 		intake->if_none_match = value.data;
-	else if (!IS(name, "If-Modified-Since"))
+	else if (!text_is_nocase(name, "If-Modified-Since"))
 		intake->intricate = true;
-	intake->ranged |= IS(name, "Range");
+	intake->ranged |= text_is_nocase(name, "Range");
 }
 
 /* Ordinary clients add these to a request that they expect to be answered as it is. */
@@ -55,9 +50,9 @@ static void scan_for_origin(struct scan *scan, struct text name, struct text val
 {
 	struct intake *intake = scan->intake;
 
-	if (IS(name, "Cookie"))
+	if (text_is_nocase(name, "Cookie"))
 		intake->personal |= forward_cookies_bypass(scan->settings, value);
-	else if (IS(name, "Upgrade"))
+	else if (text_is_nocase(name, "Upgrade"))
 		intake->upgrades |= !is_only_an_offer(value);
 	else
 		intake->personal |= forward_is_credential(name);
@@ -73,16 +68,15 @@ static enum MHD_Result scan_header(void *context, enum MHD_ValueKind kind, const
 	(void)kind;
 	if (!field_is_token(name) || text_has_control(value))
 		scan->refusal = (struct refusal){400, "A header is malformed."};
-	else if (IS(name, "Host"))
+	else if (text_is_nocase(name, "Host"))
 		scan->hosts++;
-	else if (IS(name, "Accept-Encoding"))
+	else if (text_is_nocase(name, "Accept-Encoding"))
 		scan->intake->accepted = encoding_choose(value);
-	else if (IS(name, "Content-Length"))
+	else if (text_is_nocase(name, "Content-Length"))
 		scan_length(scan, text_trim(value));
-	else if (IS(name, "Transfer-Encoding"))
+	else if (text_is_nocase(name, "Transfer-Encoding"))
 		scan_coding(scan, text_trim(value));
-	else if (IS(name, "Range") ||
-	         ((name.data[0] | 0x20) == 'i' && text_starts_nocase(name, "If-")))
+	else if (text_is_nocase(name, "Range") || text_starts_nocase(name, "If-"))
 		scan_condition(scan->intake, name, value);
 	else if (scan->settings->source == SOURCE_ORIGIN)
 		scan_for_origin(scan, name, value);
