@@ -78,5 +78,5 @@ bool paths_meet(const char *first, const char *second)
 	struct stat other;
 
 	return first && second && stat(first, &one) == 0 && stat(second, &other) == 0 &&
-	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+	       file_is_same(&one, &other);
 }

@@ -121,6 +121,11 @@ struct dirent *directory_next(DIR *directory)
 	return entry;
 }
 
+bool file_is_same(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 struct file_identity file_identity_of(const struct stat *status)
 {
 	return (struct file_identity){

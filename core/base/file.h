@@ -33,6 +33,9 @@ void directory_close(DIR **directory);
 /* The next entry other than "." and "..", with d_type filled in; NULL at the end. */
 struct dirent *directory_next(DIR *directory);
 
+/* Whether both are of one file, whatever has changed in it. */
+bool file_is_same(const struct stat *a, const struct stat *b);
+
 /* What tells one state of a file from another without reading it. */
 struct file_identity {
 	uint64_t device;

@@ -6,6 +6,7 @@
 
 #include "core/base/buffer.h"
 #include "core/base/cleanup.h"
+#include "core/base/file.h"
 
 #define LINKS_MAX 40 /* as the kernel has it */
 
@@ -102,8 +103,7 @@ bool owner_vet(const char *path, int fd, struct error *error)
 		return false;
 
 	/* A pipe from the shell has no path to lead to it. */
-	bool same = S_ISFIFO(opened.st_mode) ||
-	            (opened.st_dev == found.st_dev && opened.st_ino == found.st_ino);
+	bool same = S_ISFIFO(opened.st_mode) || file_is_same(&opened, &found);
 
 	return (same && opened.st_uid == 0) ||
 	       error_set(error, 0, "%s was swapped, or is no longer root's; start vpcache again",

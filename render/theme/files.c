@@ -4,6 +4,7 @@
 #include <dirent.h>
 
 #include "core/base/cleanup.h"
+#include "core/base/file.h"
 
 struct walk {
 	theme_visit *visit;
@@ -80,18 +81,13 @@ static void listing_free(struct listing *listing)
 	free(listing->entries);
 }
 
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 static bool is_left_out(const struct walk *walk, const struct stat *status)
 {
 	for (size_t i = 0; i < walk->depth; i++)
-		if (same_file(status, &walk->ancestors[i]))
+		if (file_is_same(status, &walk->ancestors[i]))
 			return true;
 	return (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode)) ||
-	       same_file(status, &walk->tree) || same_file(status, &walk->log);
+	       file_is_same(status, &walk->tree) || file_is_same(status, &walk->log);
 }
 
 static bool count_file(struct walk *walk, const struct theme_file *file)

@@ -9,6 +9,7 @@
 #include <sys/un.h>
 
 #include "core/base/cleanup.h"
+#include "core/base/file.h"
 
 #define FIRST_INHERITED_FD 3
 
@@ -34,7 +35,6 @@ static bool is_abandoned_socket(const struct sockaddr_un *address)
 static bool bind_unix(struct listener *listener, const char *path, struct error *error)
 {
 	struct sockaddr_un address;
-	struct stat status;
 
 	if (!unix_address(path, &address))
 		return error_usage(error, "the socket's path %s is over the limit of %zu bytes",
@@ -49,10 +49,9 @@ static bool bind_unix(struct listener *listener, const char *path, struct error 
 	bool bound = bind(listener->fd, (struct sockaddr *)&address, sizeof(address)) == 0;
 
 	umask(mask);
-	if (!bound || lstat(path, &status) < 0)
+	if (!bound || lstat(path, &listener->unix_file) < 0)
 		return error_set(error, errno, "cannot listen on unix:%s", path);
 	listener->unix_path = string_copy(path);
-	listener->unix_file = file_identity_of(&status);
 	return true;
 }
 
@@ -167,8 +166,7 @@ static bool owns_socket_file(const struct listener *listener)
 	struct stat status;
 
 	return listener->unix_path && lstat(listener->unix_path, &status) == 0 &&
-	       status.st_dev == listener->unix_file.device &&
-	       status.st_ino == listener->unix_file.inode;
+	       file_is_same(&status, &listener->unix_file);
 }
 
 static void listener_close(struct listener *listener)

@@ -1,14 +1,15 @@
 /* The listening sockets: made from the settings, or taken from systemd. */
 #pragma once
 
-#include "core/base/file.h"
+#include <sys/stat.h>
+
 #include "core/settings/settings.h"
 
 struct listener {
 	int fd; /* -1 if it is not configured */
 	bool inherited;
 	char *unix_path; /* a socket file to delete at the end, or NULL */
-	struct file_identity unix_file;
+	struct stat unix_file;
 	char *url; /* "http://127.0.0.1:8080" or "unix:PATH", with the port that it got */
 };
 

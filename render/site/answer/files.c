@@ -50,8 +50,7 @@ static bool is_tree(const struct answer *answer, const struct stat *status)
 {
 	struct stat tree;
 
-	return fstat(answer->view->tree->root_fd, &tree) == 0 && tree.st_ino == status->st_ino &&
-	       tree.st_dev == status->st_dev;
+	return fstat(answer->view->tree->root_fd, &tree) == 0 && file_is_same(&tree, status);
 }
 
 /*

@@ -94,8 +94,7 @@ static bool leads_to(int directory_fd, const char *path, int fd)
 
 	if (fstatat(directory_fd, path, &now, 0) < 0)
 		return fd < 0;
-	return fd >= 0 && fstat(fd, &held) == 0 && held.st_ino == now.st_ino &&
-	       held.st_dev == now.st_dev;
+	return fd >= 0 && fstat(fd, &held) == 0 && file_is_same(&held, &now);
 }
 
 bool indexer_outdated(const struct indexer *indexer, const struct settings *settings)

@@ -78,8 +78,7 @@ static bool is_tree(const struct scan *scan, DIR *directory)
 {
 	struct stat status;
 
-	return fstat(dirfd(directory), &status) == 0 && status.st_ino == scan->tree.st_ino &&
-	       status.st_dev == scan->tree.st_dev;
+	return fstat(dirfd(directory), &status) == 0 && file_is_same(&status, &scan->tree);
 }
 
 static void skip_folder(struct scan *scan, int code)
