@@ -13,7 +13,7 @@
 
 #define FIRST_INHERITED_FD 3
 
-static bool unix_address(const char *path, struct sockaddr_un *address)
+bool unix_address(const char *path, struct sockaddr_un *address)
 {
 	*address = (struct sockaddr_un){.sun_family = AF_UNIX};
 	if (strlen(path) >= sizeof(address->sun_path))

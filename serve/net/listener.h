@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <sys/un.h>
 
 #include "core/settings/settings.h"
 
@@ -34,3 +35,6 @@ void listeners_close(struct listeners *listeners);
 
 /* Refuses new connections, unless the socket is systemd's, which keeps them for the next server. */
 void listener_refuse(const struct listener *listener);
+
+/* False if the path is too long for a socket. */
+bool unix_address(const char *path, struct sockaddr_un *address);

@@ -4,18 +4,17 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include "core/base/cleanup.h"
+#include "serve/net/listener.h"
 
 void service_notify(const char *state)
 {
 	const char *path = getenv("NOTIFY_SOCKET");
-	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	struct sockaddr_un address;
 
-	if (!path || strlen(path) >= sizeof(address.sun_path))
+	if (!path || !unix_address(path, &address))
 		return;
-	memcpy(address.sun_path, path, strlen(path));
 	if (path[0] == '@')
 		address.sun_path[0] = '\0';
 
