@@ -4,6 +4,7 @@
 #include "cmd/command.h"
 #include "core/base/cleanup.h"
 #include "core/base/log.h"
+#include "core/explain/explain.h"
 #include "core/relay/relay.h"
 #include "render/theme/theme.h"
 
@@ -34,8 +35,7 @@ static bool apply(struct call *call, json_t *answer, struct error *error)
 
 	json_object_set_new(answer, "warnings", json_array());
 	if (access == TREE_SERVE) {
-		json_array_append_new(json_object_get(answer, "warnings"),
-		                      json_string(TREE_MADE_WARNING));
+		answer_warn(answer, TREE_MADE_WARNING);
 		log_line("warning: " TREE_MADE_WARNING);
 	}
 

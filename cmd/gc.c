@@ -73,10 +73,8 @@ static bool run(struct call *call, struct error *error)
 	json_auto_t *answer = answer_from(&report, &room);
 
 	if (room_exceeds(&room, 100))
-		json_array_append_new(
-			json_object_get(answer, "warnings"),
-			json_string("the tree is still over its limit: what is left was "
-		                    "changed by another program, so it is not deleted"));
+		answer_warn(answer, "the tree is still over its limit: what is left was changed by "
+		                    "another program, so it is not deleted");
 	say_report(call, answer);
 	operator_finish(call, answer);
 	return true;

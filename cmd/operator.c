@@ -64,11 +64,9 @@ bool desk_open_purges(struct desk *desk, struct call *call, enum tree_access acc
 void desk_warn_of_guess(const struct desk *desk, json_t *answer)
 {
 	if (desk->guessing)
-		json_array_append_new(json_object_get(answer, "warnings"),
-		                      json_string("the running server has other settings than this "
-		                                  "command, so it may "
-		                                  "expire pages at other times; give this command "
-		                                  "the server's flags"));
+		answer_warn(answer, "the running server has other settings than this command, "
+		                    "so it may expire pages at other times; give this command "
+		                    "the server's flags");
 }
 
 void desk_close(struct desk *desk)

@@ -31,8 +31,7 @@ static bool carry_out(struct call *call, struct purge_order *order, struct error
 	if (!explain_purge(&desk.view, order, &answer, error))
 		return false;
 	if (access == TREE_SERVE)
-		json_array_append_new(json_object_get(answer, "warnings"),
-		                      json_string(TREE_MADE_WARNING));
+		answer_warn(answer, TREE_MADE_WARNING);
 
 	long long pages = operator_number(answer, "pages");
 

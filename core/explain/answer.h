@@ -5,8 +5,6 @@
 #include "core/page/page.h"
 #include "core/relay/relay.h"
 
-void answer_warn(json_t *answer, const char *format, ...) PRINTF(2, 3);
-
 /* Warns, if the settings name no source, that purges then take no file out of service. */
 void answer_warn_of_no_source(json_t *answer, const struct view *view);
 

@@ -10,6 +10,9 @@
 #include "core/base/json.h"
 #include "core/cache.h"
 
+/* Adds a sentence to an answer's warnings. */
+void answer_warn(json_t *answer, const char *format, ...) PRINTF(2, 3);
+
 /* Who changes the purges, and why. The strings are borrowed, and may be NULL. */
 struct author {
 	const char *by;
