@@ -103,14 +103,23 @@ void hot_name_free(struct hot_name *name)
 	free((char *)name->variant);
 }
 
+static size_t descriptors_of(const struct page *page)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < ENCODING_COUNT; i++)
+		count += page->bodies[i].fd >= 0;
+	return count;
+}
+
 static void entry_remove(struct hot *hot, struct hot_entry *entry)
 {
 	*link_to(hot, &entry->name) = entry->next;
 	TAILQ_REMOVE(&hot->rotations[ROTATION_ALL], entry, links[ROTATION_ALL]);
-	if (entry->descriptors > 0)
+	if (descriptors_of(entry->page) > 0)
 		TAILQ_REMOVE(&hot->rotations[ROTATION_OPEN_FILES], entry,
 		             links[ROTATION_OPEN_FILES]);
-	hot->descriptors -= entry->descriptors;
+	hot->descriptors -= descriptors_of(entry->page);
 	hot->entry_count--;
 	hot->weight_bytes -= entry->weight_bytes;
 
@@ -136,15 +145,6 @@ static size_t weight_of(const struct hot *hot, const struct page *page)
 			weight += DESCRIPTOR_BYTES;
 	}
 	return weight;
-}
-
-static size_t descriptors_of(const struct page *page)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < ENCODING_COUNT; i++)
-		count += page->bodies[i].fd >= 0;
-	return count;
 }
 
 static bool lacks_descriptors(const struct hot *hot, const struct page *page)
@@ -215,14 +215,13 @@ static bool entry_add(struct hot *hot, const struct view *view, const struct hot
 	entry->loaded_ns = time_steady();
 	entry->hidings = hidings;
 	entry->weight_bytes = weight_of(hot, page);
-	entry->descriptors = descriptors_of(page);
 
 	*link_to(hot, name) = entry;
 	TAILQ_INSERT_TAIL(&hot->rotations[ROTATION_ALL], entry, links[ROTATION_ALL]);
-	if (entry->descriptors > 0)
+	if (descriptors_of(page) > 0)
 		TAILQ_INSERT_TAIL(&hot->rotations[ROTATION_OPEN_FILES], entry,
 		                  links[ROTATION_OPEN_FILES]);
-	hot->descriptors += entry->descriptors;
+	hot->descriptors += descriptors_of(page);
 	hot->entry_count++;
 	hot->weight_bytes += entry->weight_bytes;
 	return true;

@@ -50,7 +50,6 @@ struct hot_entry {
 	int64_t loaded_ns;
 	uint64_t hidings; /* the tree's, before the page was read */
 	size_t weight_bytes;
-	size_t descriptors;
 	TAILQ_ENTRY(hot_entry) links[ROTATION_COUNT];
 	struct hot_copy copies[];
 };
