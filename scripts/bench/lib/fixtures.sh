@@ -18,6 +18,12 @@ make_page() {
 	"$TOOLS/fixture" page "$PAGE_BYTES" >page.html
 }
 
+# read_files DIRECTORY: some kernels drop a file from their cache after half a minute without use,
+# however much memory is free. Reading the files before each round keeps the disk out of the figures.
+read_files() {
+	find "$1" -type f -print0 | xargs -0 -P 32 -n 2000 cat >/dev/null
+}
+
 # in_site NAME COMMAND [ARGUMENT...]
 in_site() {
 	"$VPCACHE" "$2" --config "$FIXTURES/$1/vpcache.yaml" "${@:3}"

@@ -54,11 +54,18 @@ ratios_table() {
 	table "$1" "vpcache, $2" "Other, $2" "Ratio (quartiles)" Target Verdict
 }
 
+# share OURS THEIRS: the median ratio of two series, and its quartiles. It leaves the series `ratio`.
+share() {
+	pair "$1" "$2"
+	echo "$(rounded "$(median ratio)") ($(quartiles ratio))"
+}
+
 # ratio LABEL OURS THEIRS [LIMIT]: a row of a ratios_table, from two series.
 ratio() {
-	pair "$2" "$3"
-	row "$1" "$(rounded "$(median "$2")")" "$(rounded "$(median "$3")")" \
-		"$(rounded "$(median ratio)") ($(quartiles ratio))" \
+	local spelled
+	spelled=$(share "$2" "$3")
+
+	row "$1" "$(rounded "$(median "$2")")" "$(rounded "$(median "$3")")" "$spelled" \
 		"${4:+at most $4}" "${4:+$(verdict "$(median ratio)" 'at most' "$4")}"
 }
 

@@ -124,12 +124,6 @@ measure_compressed() {
 		"and $(grouped "$(<large-nginx.bytes)") from nginx."
 }
 
-# share OURS THEIRS
-share() {
-	pair "$1" "$2"
-	printf '%.2f (%s)' "$(median ratio)" "$(quartiles ratio)"
-}
-
 measure() {
 	ratios_table 'CPU per hit' µs
 	measure_plain

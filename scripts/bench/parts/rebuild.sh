@@ -41,7 +41,7 @@ build() {
 	sync -f .
 
 	# Or the first to run would fetch the posts from the disk for the second.
-	find "$FIXTURES/long/posts" -type f -print0 | xargs -0 -P 32 -n 2000 cat >/dev/null
+	read_files "$FIXTURES/long/posts"
 	timed "${@:3}"
 	[[ $(find "$2" -name 'post-*.html' | wc -l) == "$(long_posts)" ]] || fail "$1 left posts out"
 	record "$1-seconds" calculate "$(figure elapsed_ms) / 1000"

@@ -29,17 +29,11 @@ prepare() {
 	once tail fill
 }
 
-# Some kernels drop a file from their cache after half a minute without use, however much memory
-# is free. Reading the files again before each round keeps the disk out of the figures.
-read_files() {
-	find "$FIXTURES/tail/$1" -type f -print0 | xargs -0 -P 32 -n 2000 cat >/dev/null
-}
-
 # traffic_round ORDER NAME ROUND
 traffic_round() {
 	local before
 
-	read_files "$2"
+	read_files "$FIXTURES/tail/$2"
 	before=$(disk_read_bytes "$2")
 	visit "$2" --order "$1" --requests "$REQUESTS" --seed "$3"
 	record "$1-$2" cpu_per_request
@@ -62,7 +56,7 @@ measure_traffic() {
 	# From here on, only a hit can be right.
 	stop origin
 	for name in vpcache nginx; do
-		read_files "$name"
+		read_files "$FIXTURES/tail/$name"
 		visit "$name" --requests "$PAGES"
 		visit "$name" --order zipf --requests $((5 * REQUESTS))
 	done
